@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { commonSettings, readEnvironment, type Environment } from '../../shared/environment.js';
+import { databaseSettings } from './database/settings.js';
+
+const coreSettings = z.object({
+  ...commonSettings,
+  ...databaseSettings,
+});
+
+export type CoreConfig = z.output<typeof coreSettings>;
+
+export function readCoreConfig(environment: Environment): CoreConfig {
+  return readEnvironment(coreSettings, environment);
+}

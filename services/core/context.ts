@@ -1,0 +1,42 @@
+import type { Caller } from '../../shared/caller.js';
+import type { Action, App } from './app/model.js';
+import type { CoreConfig } from './config.js';
+import type { Database, Transaction } from './database/database.js';
+
+/** What a running core holds for its lifetime. */
+export interface Core {
+  readonly config: CoreConfig;
+  readonly database: Database;
+  /** The app being served. A reload replaces it. */
+  app: App;
+}
+
+/** What an agent adds to its caller's limits. It may do only what both may do. */
+export interface AgentScope {
+  readonly name: string;
+  readonly role: string;
+  readonly tables: readonly string[];
+  readonly actions: readonly Action[];
+}
+
+/** `mcp` is narrowed by `aiAccess`; `api` has the role's full rights. */
+export type Surface = 'mcp' | 'api';
+
+/** One call, from whichever interface. */
+export interface CallContext {
+  readonly core: Core;
+  /** The app as it was when the call began. */
+  readonly app: App;
+  readonly caller: Caller;
+  readonly surface: Surface;
+  /** A UUID that ties the call's audit row, runs, change rows and log lines together. */
+  readonly callId: string;
+  /** With an agent, its scope replaces `aiAccess`, apart from a table's whitelist. */
+  readonly agent?: AgentScope;
+  /** When set, every read and write joins it. */
+  readonly transaction?: Transaction;
+  /** `runAs: system`: rules are skipped, while the caller stays the author on record. */
+  readonly elevated?: boolean;
+  /** Lists cut no value and stop at no byte budget, for steps that act on what they read. */
+  readonly wholeValues?: boolean;
+}

@@ -1,0 +1,27 @@
+import type { Caller } from './caller.js';
+
+/** One tool call. The keys are the columns of `system.ai_tool_calls`, so a queued batch is inserted as it is. */
+export interface AuditEvent {
+  /** A version 7 UUID, also the call id in logs, runs and change rows. */
+  readonly id: string;
+  readonly created_at: string;
+  readonly tool_name: string;
+  readonly caller_type: Caller['type'];
+  readonly caller_id: string;
+  readonly caller_role: string;
+  readonly client_id?: string;
+  /** The agent that made the call for the caller. */
+  readonly agent?: string;
+  readonly transport: 'streamable-http' | 'stdio' | 'agent';
+  readonly input: unknown;
+  readonly outcome: 'success' | 'error' | 'denied' | 'rate_limited';
+  readonly error_code?: string;
+  readonly latency_ms: number;
+  readonly result_bytes?: number;
+  readonly record_ids?: readonly string[];
+}
+
+/** Each entry has one field, `events`, holding a JSON array of audit events. */
+export function auditStreamKey(appName: string): string {
+  return `postern:${appName}:audit`;
+}

@@ -1,0 +1,90 @@
+import type { TableVerb } from './operation.js';
+
+/** The part of JSON Schema that every known client accepts: one `type`, no `$ref`, union or pattern. */
+export interface PortableSchema {
+  readonly type: 'string' | 'integer' | 'number' | 'boolean' | 'array' | 'object';
+  readonly description?: string;
+  readonly enum?: readonly string[];
+  readonly items?: PortableSchema;
+  readonly properties?: Readonly<Record<string, PortableSchema>>;
+  readonly required?: readonly string[];
+  readonly additionalProperties?: boolean;
+  readonly minimum?: number;
+  readonly maximum?: number;
+  readonly maxLength?: number;
+  readonly maxItems?: number;
+}
+
+/** What an author wrote under `aiAccess` about a tool's risk. */
+export interface RiskDeclaration {
+  readonly annotations: {
+    readonly readOnly?: boolean;
+    readonly destructive?: boolean;
+    readonly idempotent?: boolean;
+    readonly openWorld?: boolean;
+  };
+  readonly requireConfirmation: boolean;
+}
+
+export interface CatalogField {
+  readonly name: string;
+  readonly schema: PortableSchema;
+  /** May appear in results, filters and sorts. */
+  readonly readable: boolean;
+  readonly creatable: boolean;
+  readonly updatable: boolean;
+  /** `create` fails without it. */
+  readonly required: boolean;
+  /** `clear` may name it. */
+  readonly nullable: boolean;
+}
+
+export interface CatalogRelation {
+  readonly name: string;
+  readonly target: string;
+  readonly many: boolean;
+}
+
+export interface CatalogTable extends RiskDeclaration {
+  /** As `TableOperation.table` takes it. */
+  readonly name: string;
+  readonly description?: string;
+  readonly internal: boolean;
+  /** False where a delete removes the row for good. */
+  readonly softDelete: boolean;
+  readonly verbs: readonly TableVerb[];
+  readonly fields: readonly CatalogField[];
+  /** Those that the audience can follow. */
+  readonly relations: readonly CatalogRelation[];
+}
+
+/** A manual automation or an action template. */
+export interface CatalogRunnable extends RiskDeclaration {
+  readonly kind: 'automation' | 'action';
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly input: PortableSchema;
+  readonly writes: boolean;
+  readonly outbound: boolean;
+}
+
+/** What one audience may use, and nothing else. */
+export interface Catalog {
+  readonly appName: string;
+  /** The `AppSummary.revision` that it was made from. */
+  readonly revision: string;
+  readonly tables: readonly CatalogTable[];
+  readonly runnables: readonly CatalogRunnable[];
+}
+
+/** What a gateway knows of the app, whoever is calling. */
+export interface AppSummary {
+  readonly name: string;
+  readonly version: string;
+  readonly description?: string;
+  /** Changes whenever the app file's content does. */
+  readonly revision: string;
+  readonly roles: readonly string[];
+  readonly hasAuth: boolean;
+}

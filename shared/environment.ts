@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { SetupError } from './errors.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export const flagSetting = z.stringbool({ error: 'must be true or false' });
+export const urlSetting = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+export const secretSetting = z.string({ error: 'is required' }).min(32, 'must have 32 characters or more');
+export const listSetting = z.string().transform((text) =>
+  text
+    .split(',')
+    .map((entry) => entry.trim())
+    .filter(Boolean),
+);
+
+export function integerSetting(min: number, max: number = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
+  const error =
+    max === Number.MAX_SAFE_INTEGER
+      ? `must be a whole number, ${min} or more`
+      : `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
+}
+
+/** The settings that both services read. */
+export const commonSettings = {
+  REDIS_URL: z.string().optional(),
+  CORE_SERVICE_SECRET: secretSetting,
+  LOG_LEVEL: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']).default('info'),
+};
+
+/** Reads settings, taking an empty value as unset. Names every bad one, and never its value. */
+export function readEnvironment<Schema extends z.ZodType>(schema: Schema, environment: Environment): z.output<Schema> {
+  const given = Object.entries(environment)
+    .map(([name, value]) => [name, value?.trim()])
+    .filter(([, value]) => value);
+  const result = schema.safeParse(Object.fromEntries(given));
+  if (result.success) return result.data;
+  throw new SetupError(result.error.issues.map(({ path, message }) => `${String(path[0])}: ${message}`).join('\n'));
+}

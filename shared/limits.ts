@@ -1,0 +1,15 @@
+/** The stated limits. Past one of them a call is refused before it does any work. */
+export const LIMITS = {
+  bodyBytes: 1024 * 1024,
+  jsonDepth: 32,
+  conditions: 50,
+  conditionValues: 1000,
+  relationHops: 5,
+  statementMs: 10_000,
+  defaultPageRows: 20,
+  pageRows: 200,
+  pageBytes: 64 * 1024,
+  expandedRows: 50,
+  batchCalls: 50,
+  idempotencyKeyLength: 200,
+} as const;

@@ -1,0 +1,54 @@
+import type { ErrorBody } from './errors.js';
+
+export const TABLE_VERBS = ['read', 'list', 'create', 'update', 'delete'] as const;
+export type TableVerb = (typeof TABLE_VERBS)[number];
+
+export const FILTER_OPS = [
+  'eq',
+  'ne',
+  'lt',
+  'lte',
+  'gt',
+  'gte',
+  'in',
+  'notIn',
+  'contains',
+  'startsWith',
+  'isNull',
+  'isNotNull',
+] as const;
+export type FilterOp = (typeof FILTER_OPS)[number];
+
+/** `args` are the caller's own, unchecked: the core validates them. */
+export interface TableOperation {
+  readonly kind: TableVerb;
+  /** The table's name in the app file, or `auth_<table>` or `system_<table>` for an internal one. */
+  readonly table: string;
+  readonly args: unknown;
+}
+
+export interface RunOperation {
+  readonly kind: 'automation' | 'action';
+  readonly name: string;
+  readonly args: unknown;
+}
+
+/** Table writes that commit together. A value `{"$result": n}` in `args` is the id from call n. */
+export interface BatchOperation {
+  readonly kind: 'batch';
+  /** `callId` ties each write's change row to its own audit row; without one it takes the batch's. */
+  readonly calls: readonly (TableOperation & { readonly callId?: string })[];
+  readonly dryRun: boolean;
+}
+
+/** What the core is asked to do, whichever interface the request came through. */
+export type Operation = TableOperation | RunOperation | BatchOperation;
+
+export interface OperationResult {
+  /** The result as JSON text, so that rows pass from PostgreSQL to the client without being parsed. */
+  readonly json: string;
+  /** For a batch, one id for each call, in order. */
+  readonly recordIds: readonly string[];
+}
+
+export type Outcome = OperationResult | { readonly error: ErrorBody };
