@@ -21,11 +21,18 @@ export function integerSetting(min: number, max: number = Number.MAX_SAFE_INTEGE
   return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
 }
 
+/** Port 0 asks the system for a free one. */
+export const portSetting = integerSetting(0, 65_535);
+
 /** The settings that both services read. */
 export const commonSettings = {
   REDIS_URL: z.string().optional(),
   CORE_SERVICE_SECRET: secretSetting,
   LOG_LEVEL: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']).default('info'),
+  /** How long a stopping service keeps accepting while its readiness is off, so that a load balancer can notice. */
+  SHUTDOWN_DELAY_MS: integerSetting(0, 600_000).default(0),
+  /** How long calls in flight may take after that. */
+  SHUTDOWN_TIMEOUT_MS: integerSetting(100, 600_000).default(20_000),
 };
 
 /** Reads settings, taking an empty value as unset. Names every bad one, and never its value. */

@@ -1,0 +1,94 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener, type ServerResponse } from 'node:http';
+import { isIPv6, Server as NetServer, type AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SetupError } from '../errors.js';
+import { log } from '../log.js';
+import { answerProbe, type ReadinessCheck } from './probes.js';
+import { sendJson } from './send-json.js';
+
+export interface HttpServer {
+  /** Where this machine reaches it, with the port that was really bound. */
+  readonly url: string;
+  /** Until this is called, probes are answered and everything else gets 503. Probes never reach `handler`. */
+  serve(handler: RequestListener, whyNotReady?: ReadinessCheck): void;
+  /** Turns readiness off, and resolves once the calls in flight are answered or their deadline has passed. */
+  close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  readonly host: string;
+  readonly port: number;
+  /** The prefix of the `_HOST` and `_PORT` settings, for error messages. */
+  readonly prefix: 'CORE' | 'GATEWAY';
+  readonly shutdown: { readonly SHUTDOWN_DELAY_MS: number; readonly SHUTDOWN_TIMEOUT_MS: number };
+}
+
+/** Longer than the idle timeouts of common proxies, so that they close first and never send into a closing socket. */
+const KEEP_ALIVE_MS = 75_000;
+const RECEIVE_MS = 30_000;
+const IDLE_GRACE_MS = 500;
+const BACKLOG = 4096;
+const STARTING = JSON.stringify({ error: { code: 'unavailable', message: 'The server is starting. Try again.' } });
+
+/** The origin at which a local client reaches a listener. */
+export function localUrl(host: string, port: number): string {
+  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** Binds first, so that a taken port is reported before any slow work and a starting service can be seen alive. */
+export async function listen({ host, port, prefix, shutdown }: ListenOptions): Promise<HttpServer> {
+  let handler: RequestListener = (_request, response) => sendJson(response, 503, STARTING, { 'retry-after': '1' });
+  let whyNotReady: ReadinessCheck = () => 'starting';
+  let closing = false;
+  const inFlight = new Set<ServerResponse>();
+
+  function forget(this: ServerResponse): void {
+    inFlight.delete(this);
+  }
+
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: RECEIVE_MS }, (request, response) => {
+    if (closing) response.shouldKeepAlive = false;
+    inFlight.add(response.on('close', forget));
+    if (request.method === 'POST' || !answerProbe(request.url ?? '', response, whyNotReady)) handler(request, response);
+  });
+
+  try {
+    await once(server.listen({ host, port, backlog: BACKLOG }), 'listening');
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new SetupError(
+      code === 'EADDRINUSE'
+        ? `${prefix}_PORT: port ${port} is in use on ${host}. Stop what listens there, or choose another port.`
+        : `Cannot listen on ${prefix}_HOST ${host} and ${prefix}_PORT ${port}: ${message}`,
+    );
+  }
+
+  async function close(): Promise<void> {
+    closing = true;
+    whyNotReady = () => 'stopping';
+    for (const response of inFlight) response.shouldKeepAlive = false;
+    await sleep(shutdown.SHUTDOWN_DELAY_MS);
+    // The HTTP server's own `close` drops idle connections at once, failing any request that is already on its way.
+    // With a moment's grace, a connection in use gets one more answer, which tells its client to close it.
+    const closed = new Promise((resolve) => NetServer.prototype.close.call(server, resolve));
+    const sweep = setInterval(() => server.closeIdleConnections(), IDLE_GRACE_MS);
+    const deadline = setTimeout(() => {
+      log.warn({ calls: inFlight.size }, 'SHUTDOWN_TIMEOUT_MS has passed; closing the remaining connections');
+      server.closeAllConnections();
+    }, shutdown.SHUTDOWN_TIMEOUT_MS);
+    await closed;
+    clearInterval(sweep);
+    clearTimeout(deadline);
+  }
+
+  return {
+    url: localUrl(host, (server.address() as AddressInfo).port),
+    serve(listener, check = () => undefined) {
+      handler = listener;
+      whyNotReady = check;
+    },
+    close,
+  };
+}
