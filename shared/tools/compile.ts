@@ -1,0 +1,36 @@
+import type { Catalog } from '../catalog.js';
+import { runnableTool, tableTools } from './entity-tools.js';
+import type { EntityTool, Resolution, Tool, ToolDefinition } from './tool.js';
+
+export interface ToolOptions {
+  readonly mode: 'full' | 'compact';
+  readonly confirmDestructive: boolean;
+  readonly exposeInternals: boolean;
+}
+
+export interface ToolSet {
+  /** App tables, automations and actions, the batch tool, then internal tables. */
+  readonly definitions: readonly ToolDefinition[];
+  /** Undefined for a name that is not in `definitions`. Throws `PosternError` for a bad batch or compact call. */
+  resolve(name: string, args: unknown): Resolution | undefined;
+}
+
+/** Turns what one audience may use into MCP tools. Keep the result for as long as the catalog lasts. */
+export function compileTools(catalog: Catalog, { confirmDestructive, exposeInternals }: ToolOptions): ToolSet {
+  const { appName } = catalog;
+  const toolsOfTables = (internal: boolean): EntityTool[] =>
+    catalog.tables
+      .filter((table) => table.internal === internal)
+      .flatMap((table) => tableTools(appName, table, confirmDestructive));
+  const own = [
+    ...toolsOfTables(false),
+    ...catalog.runnables.map((runnable) => runnableTool(appName, runnable, confirmDestructive)),
+  ];
+  const internals = exposeInternals ? toolsOfTables(true) : [];
+  const tools: Tool[] = [...own, ...internals];
+  const byName = new Map(tools.map((tool) => [tool.definition.name, tool]));
+  return {
+    definitions: tools.map((tool) => tool.definition),
+    resolve: (name, args) => byName.get(name)?.resolve(args ?? {}),
+  };
+}

@@ -1,0 +1,30 @@
+import { v5 } from 'uuid';
+import type { CatalogRunnable } from '../catalog.js';
+import type { TableVerb } from '../operation.js';
+
+const LONGEST_NAME = 64;
+const DIGEST_LENGTH = 8;
+
+/**
+ * A name that every client accepts. One that is too long loses the end of `stem` and gains a digest of it,
+ * so it depends on no other tool and never changes.
+ */
+export function portableName(stem: string, suffix = ''): string {
+  const clean = stem.replace(/[^A-Za-z0-9_-]/gu, '_');
+  if (clean.length + suffix.length <= LONGEST_NAME) return clean + suffix;
+  const ending = `_${v5(new TextEncoder().encode(stem), v5.URL).slice(0, DIGEST_LENGTH)}${suffix}`;
+  return clean.slice(0, LONGEST_NAME - ending.length) + ending;
+}
+
+export function tableToolName(appName: string, table: string, verb: TableVerb): string {
+  return portableName(`${appName}_${table}`, `_${verb}`);
+}
+
+export function runnableToolName(appName: string, kind: CatalogRunnable['kind'], name: string): string {
+  return portableName(`${appName}_${kind}_${name}`);
+}
+
+/** The name of a tool that belongs to the whole app, such as `batch`. */
+export function appToolName(appName: string, purpose: string): string {
+  return portableName(appName, `_${purpose}`);
+}

@@ -1,0 +1,16 @@
+import type { PortableSchema } from '../catalog.js';
+import type { ToolDefinition } from './tool.js';
+
+export type Properties = Readonly<Record<string, PortableSchema>>;
+
+export const TEXT: PortableSchema = { type: 'string' };
+export const TEXT_LIST: PortableSchema = { type: 'array', items: TEXT };
+
+export const IDEMPOTENCY_KEY: PortableSchema = {
+  type: 'string',
+  description: 'A retry with the same key acts only once.',
+};
+
+export function objectSchema(properties: Properties, required: readonly string[] = []): ToolDefinition['inputSchema'] {
+  return { type: 'object', properties, ...(required.length > 0 && { required }) };
+}
