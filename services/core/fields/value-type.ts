@@ -51,3 +51,44 @@ export interface ValueType {
 export class InvalidValue extends Error {
   override readonly name = 'InvalidValue';
 }
+
+type Essentials = Pick<ValueType, 'kind' | 'columnType' | 'schema' | 'parseOperand'>;
+
+/** Fills in what most types share: a string on the wire, read straight from the column. */
+export function defineType(parts: Essentials & Partial<ValueType>): ValueType {
+  return {
+    name: parts.columnType,
+    castType: parts.columnType,
+    unbounded: false,
+    typescript: { output: 'string', input: 'string' },
+    parse: parts.parseOperand,
+    wire: (column) => column,
+    ...parts,
+  };
+}
+
+export function asText(column: string): string {
+  return `(${column})::text`;
+}
+
+interface Restriction {
+  readonly schema?: Partial<PortableSchema>;
+  readonly check?: (column: string) => string;
+  /** Says what is wrong with a value that the type itself accepts, given in its text form. */
+  fault(text: string): string | undefined;
+}
+
+/** A type that refuses more writes than `base`. Comparisons are left as they are. */
+export function restrict(base: ValueType, { schema, check, fault }: Restriction): ValueType {
+  return {
+    ...base,
+    ...(check && { check }),
+    schema: { ...base.schema, ...schema },
+    parse(value) {
+      const text = base.parse(value);
+      const message = fault(text);
+      if (message) throw new InvalidValue(message);
+      return text;
+    },
+  };
+}
