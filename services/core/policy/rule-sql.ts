@@ -1,0 +1,87 @@
+import type { Action, Field, RowRule } from '../app/model.js';
+import { quoteText } from '../database/sql-text.js';
+import { InvalidValue } from '../fields/value-type.js';
+import { columnSql, comparableSql, comparableType } from '../records/columns.js';
+import type { Statement } from '../records/statement.js';
+import type { TableAccess } from './table-access.js';
+
+type Condition = Extract<RowRule, { kind: 'condition' }>;
+
+/** Null for text that is no value of the field's type, and so equals none of its values. */
+function operandOf({ type }: Field, text: string | undefined): string | null {
+  if (text === undefined) return null;
+  try {
+    return (type.element ?? type).parseOperand(text);
+  } catch (error) {
+    if (error instanceof InvalidValue) return null;
+    throw error;
+  }
+}
+
+/** The values that a condition names, as an SQL array, and whether its reference resolves. */
+function valuesSql(
+  { field, value }: Condition,
+  role: string,
+  statement: Statement,
+): { array: string; resolved: string } {
+  const type = comparableType(field.type.element ?? field.type);
+  const literal = (texts: readonly string[]): { array: string; resolved: string } => {
+    const operands = texts.map((text) => operandOf(field, text)).filter((operand) => operand !== null);
+    return { array: `array[${operands.map(quoteText).join(', ')}]::${type}[]`, resolved: 'true' };
+  };
+  if (value.kind === 'literal') return literal(value.values);
+  if (value.kind === 'user') {
+    const { attribute } = value;
+    if (attribute === 'role') return literal([role]);
+    if (attribute === 'isUnrestricted') return literal(['false']);
+    return {
+      array: `array[${statement.bind(({ caller }) => operandOf(field, caller[attribute]), type)}]`,
+      resolved:
+        attribute === 'id' ? 'true' : statement.bind(({ caller }) => String(caller.email !== undefined), 'boolean'),
+    };
+  }
+  const which = value.kind === 'assignments' ? `table_name = ${quoteText(value.table)}` : 'active';
+  const rows = `from ${statement.database.system}.assignments where user_id = ${statement.bind(({ caller }) => caller.id, 'text')} and ${which}`;
+  return { array: `array(select record_id ${rows})`, resolved: `exists (select ${rows})` };
+}
+
+function conditionSql(condition: Condition, role: string, alias: string, statement: Statement): string {
+  const { field, operator, value } = condition;
+  const { array, resolved } = valuesSql(condition, role, statement);
+  const column = columnSql(alias, field);
+  // Assigned ids are stored as text, and not every one need be a value of this column's type.
+  const asText = value.kind === 'assignments' || value.kind === 'activeAssignment';
+  const matches = field.type.element
+    ? `${column}::${asText ? 'text' : comparableType(field.type.element)}[] && ${array}`
+    : equalsAny(asText ? `${column}::text` : comparableSql(column, field.type), array, value.kind === 'user');
+  return operator === 'neq' ? `(${resolved} and (${matches}) is not true)` : matches;
+}
+
+/** A plain `=` for one value lets an index on the column also give the order. */
+function equalsAny(column: string, array: string, single: boolean): string {
+  return single ? `${column} = (${array})[1]` : `${column} = any(${array})`;
+}
+
+function ruleSql(rule: RowRule, role: string, alias: string, statement: Statement): string {
+  if (rule.kind === 'condition') return conditionSql(rule, role, alias, statement);
+  if (rule.rules.length === 0) return rule.logic === 'and' ? 'true' : 'false';
+  return `(${rule.rules.map((inner) => ruleSql(inner, role, alias, statement)).join(` ${rule.logic} `)})`;
+}
+
+/** True for the rows on which the role may take the action. Null counts as false, so never negate it with `not`. */
+export function permittedSql(access: TableAccess, action: Action, alias: string, statement: Statement): string {
+  if (!access.may(action)) return 'false';
+  const rules = access.rules(action).map(({ rule, role }) => ruleSql(rule, role, alias, statement));
+  return rules.length === 0 ? 'true' : rules.join(' and ');
+}
+
+export function liveSql({ table }: TableAccess, alias: string): string {
+  for (const field of table.fields.values())
+    if (field.fill === 'deleted-at') return `${columnSql(alias, field)} is null`;
+  return 'true';
+}
+
+/** True for the rows that exist for the caller. */
+export function visibleSql(access: TableAccess, alias: string, statement: Statement): string {
+  return `${liveSql(access, alias)} and ${permittedSql(access, 'read', alias, statement)}`;
+}
