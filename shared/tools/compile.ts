@@ -1,4 +1,7 @@
 import type { Catalog } from '../catalog.js';
+import { batchTools } from './batch.js';
+import { discoveryTools } from './discovery.js';
+import { dispatchers } from './dispatchers.js';
 import { runnableTool, tableTools } from './entity-tools.js';
 import type { EntityTool, Resolution, Tool, ToolDefinition } from './tool.js';
 
@@ -9,14 +12,18 @@ export interface ToolOptions {
 }
 
 export interface ToolSet {
-  /** App tables, automations and actions, the batch tool, then internal tables. */
+  /** In full mode: app tables, automations and actions, the batch tool, then internal tables. */
   readonly definitions: readonly ToolDefinition[];
   /** Undefined for a name that is not in `definitions`. Throws `PosternError` for a bad batch or compact call. */
   resolve(name: string, args: unknown): Resolution | undefined;
 }
 
+function indexByName<Kind extends Tool>(tools: readonly Kind[]): ReadonlyMap<string, Kind> {
+  return new Map(tools.map((tool) => [tool.definition.name, tool]));
+}
+
 /** Turns what one audience may use into MCP tools. Keep the result for as long as the catalog lasts. */
-export function compileTools(catalog: Catalog, { confirmDestructive, exposeInternals }: ToolOptions): ToolSet {
+export function compileTools(catalog: Catalog, { mode, confirmDestructive, exposeInternals }: ToolOptions): ToolSet {
   const { appName } = catalog;
   const toolsOfTables = (internal: boolean): EntityTool[] =>
     catalog.tables
@@ -27,8 +34,13 @@ export function compileTools(catalog: Catalog, { confirmDestructive, exposeInter
     ...catalog.runnables.map((runnable) => runnableTool(appName, runnable, confirmDestructive)),
   ];
   const internals = exposeInternals ? toolsOfTables(true) : [];
-  const tools: Tool[] = [...own, ...internals];
-  const byName = new Map(tools.map((tool) => [tool.definition.name, tool]));
+  const entityTools = indexByName([...own, ...internals]);
+  const batch = batchTools(appName, entityTools);
+  const tools =
+    mode === 'full'
+      ? [...own, ...batch, ...internals]
+      : [...discoveryTools(appName, entityTools), ...dispatchers(appName, entityTools), ...batch];
+  const byName = indexByName(tools);
   return {
     definitions: tools.map((tool) => tool.definition),
     resolve: (name, args) => byName.get(name)?.resolve(args ?? {}),

@@ -14,3 +14,9 @@ export const IDEMPOTENCY_KEY: PortableSchema = {
 export function objectSchema(properties: Properties, required: readonly string[] = []): ToolDefinition['inputSchema'] {
   return { type: 'object', properties, ...(required.length > 0 && { required }) };
 }
+
+/** A call made through another tool. */
+export const CALL = objectSchema({ tool: TEXT, arguments: { type: 'object', additionalProperties: true } }, [
+  'tool',
+  'arguments',
+]);

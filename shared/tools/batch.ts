@@ -1,0 +1,67 @@
+import { parseJsonText } from '../arguments.js';
+import { invalidInput } from '../errors.js';
+import { LIMITS } from '../limits.js';
+import type { TableOperation } from '../operation.js';
+import { combinedHints } from './hints.js';
+import { appToolName } from './names.js';
+import { readCall, readObject, type EntityTools } from './read-call.js';
+import { CALL, objectSchema } from './schemas.js';
+import type { EntityTool, ResolvedOperation, Tool } from './tool.js';
+
+function writesTable({ verb }: EntityTool): boolean {
+  return verb === 'create' || verb === 'update' || verb === 'delete';
+}
+
+function resolveMember(tools: EntityTools, given: unknown, path: string): ResolvedOperation {
+  const { tool, args } = readCall(tools, given, path);
+  const { name } = tool.definition;
+  if (!writesTable(tool)) {
+    throw invalidInput(`${name} is not a create, update or delete. Call it by itself.`, `${path}.tool`);
+  }
+  if (tool.entity.requireConfirmation) {
+    throw invalidInput(`${name} needs confirmation and cannot be batched. Call it by itself.`, `${path}.tool`);
+  }
+  return tool.resolve(args);
+}
+
+function resolveBatch(name: string, tools: EntityTools, args: unknown): ResolvedOperation {
+  const given = readObject(args, ['calls', 'dryRun']);
+  const calls = parseJsonText(given.calls, 'calls');
+  if (!Array.isArray(calls) || calls.length === 0 || calls.length > LIMITS.batchCalls) {
+    throw invalidInput(`"calls" must be a list of 1 to ${LIMITS.batchCalls} calls.`, 'calls');
+  }
+  const dryRun = given.dryRun ?? false;
+  if (typeof dryRun !== 'boolean') throw invalidInput('"dryRun" must be true or false.', 'dryRun');
+  const members = calls.map((call, index) => resolveMember(tools, call, `calls[${index}]`));
+  return {
+    kind: 'operation',
+    tool: name,
+    args,
+    operation: { kind: 'batch', calls: members.map((member) => member.operation as TableOperation), dryRun },
+    needsConfirmation: false,
+    calls: members.map((member) => ({ tool: member.tool, args: member.args })),
+  };
+}
+
+/** None for an audience with nothing to batch. */
+export function batchTools(appName: string, tools: EntityTools): Tool[] {
+  const batchable = [...tools.values()].filter((tool) => writesTable(tool) && !tool.entity.requireConfirmation);
+  if (batchable.length === 0) return [];
+  const name = appToolName(appName, 'batch');
+  const definition = {
+    name,
+    title: 'Write several records at once',
+    description:
+      'Run create, update and delete tools in one transaction: all succeed or none does. ' +
+      'A value {"$result": 0} stands for the id from call 0. Tools that need confirmation cannot be batched.',
+    inputSchema: objectSchema(
+      {
+        calls: { type: 'array', items: CALL, maxItems: LIMITS.batchCalls },
+        dryRun: { type: 'boolean', description: 'Return the results and keep nothing.' },
+      },
+      ['calls'],
+    ),
+    annotations: { ...combinedHints(batchable), idempotentHint: false },
+  };
+  return [{ definition, resolve: (args) => resolveBatch(name, tools, args) }];
+}

@@ -1,0 +1,126 @@
+import { invalidInput } from '../errors.js';
+import { dispatcherName } from './dispatchers.js';
+import { READ_HINTS } from './hints.js';
+import { appToolName } from './names.js';
+import { findTool, readObject, type EntityTools } from './read-call.js';
+import { objectSchema, TEXT } from './schemas.js';
+import type { EntityTool, ResolvedAnswer, Tool } from './tool.js';
+
+const PAGE_SIZE = 20;
+const LONGEST_QUERY = 200;
+const LONGEST_SUMMARY = 200;
+const NAME_WEIGHT = 3;
+
+/** A table, automation or action, as `find` gives it. */
+interface Match {
+  readonly name: string;
+  readonly kind: 'table' | 'automation' | 'action';
+  readonly description: string | undefined;
+  readonly tools: { tool: string; callWith: string }[];
+}
+
+interface Entry {
+  readonly match: Match;
+  /** Lower case, as is `text`. */
+  readonly name: string;
+  readonly text: string;
+}
+
+function answer(value: object): ResolvedAnswer {
+  return { kind: 'answer', json: JSON.stringify(value) };
+}
+
+function entryFor(entity: EntityTool['entity']): Entry {
+  const { name, description } = entity;
+  const [kind, terms] =
+    'kind' in entity
+      ? [entity.kind, [entity.title]]
+      : ['table' as const, [...entity.fields, ...entity.relations].map((part) => part.name)];
+  const long = description !== undefined && description.length > LONGEST_SUMMARY;
+  const summary = long ? `${description.slice(0, LONGEST_SUMMARY).toWellFormed()}…` : description;
+  return {
+    match: { name, kind, description: summary, tools: [] },
+    name: name.toLowerCase(),
+    text: [kind, description, ...terms].join(' ').toLowerCase(),
+  };
+}
+
+function buildIndex(appName: string, tools: EntityTools): Entry[] {
+  const entries = new Map<object, Entry>();
+  for (const [name, tool] of tools) {
+    const entry = entries.get(tool.entity) ?? entryFor(tool.entity);
+    entries.set(tool.entity, entry);
+    entry.match.tools.push({ tool: name, callWith: dispatcherName(appName, tool) });
+  }
+  return [...entries.values()];
+}
+
+/** Best first. Words lose a plural ending, so that "invoices" finds `invoice`. */
+function search(index: readonly Entry[], query: string): readonly Entry[] {
+  const phrase = query.trim().toLowerCase();
+  const words = (phrase.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => word.replace(/(?<=.{3})(ies|es|s|y)$/, ''));
+  if (words.length === 0) return index;
+  const scoreOf = ({ name, text }: Entry): number =>
+    words.reduce(
+      (score, word) => score + (name.includes(word) ? NAME_WEIGHT : Number(text.includes(word))),
+      name === phrase ? NAME_WEIGHT : 0,
+    );
+  return index
+    .map((entry) => ({ entry, score: scoreOf(entry) }))
+    .filter(({ score }) => score > 0)
+    .sort((one, other) => other.score - one.score)
+    .map(({ entry }) => entry);
+}
+
+function find(index: readonly Entry[], args: unknown): ResolvedAnswer {
+  const given = readObject(args, ['query', 'cursor']);
+  const [query, cursor] = [given.query ?? '', given.cursor ?? '0'];
+  if (typeof query !== 'string' || query.length > LONGEST_QUERY) {
+    throw invalidInput(`"query" must be text of at most ${LONGEST_QUERY} characters.`, 'query');
+  }
+  if (typeof cursor !== 'string' || !/^\d{1,6}$/.test(cursor)) {
+    throw invalidInput('"cursor" must be the nextCursor of an earlier answer.', 'cursor');
+  }
+  const found = search(index, query);
+  const end = Number(cursor) + PAGE_SIZE;
+  return answer({
+    matches: found.slice(Number(cursor), end).map((entry) => entry.match),
+    total: found.length,
+    ...(end < found.length && { nextCursor: String(end) }),
+  });
+}
+
+/** Compact mode's `find` and `describe`, which answer from the catalog alone. */
+export function discoveryTools(appName: string, tools: EntityTools): Tool[] {
+  const index = buildIndex(appName, tools);
+  return [
+    {
+      definition: {
+        name: appToolName(appName, 'find'),
+        title: 'Find tables and actions',
+        description:
+          'Start here. Lists the tables, automations and actions that you may use, with the name of each tool and ' +
+          'the tool to call it with. It does not search records.',
+        inputSchema: objectSchema({
+          query: { ...TEXT, description: 'Words from a name, description or field. Omit to list everything.' },
+          cursor: TEXT,
+        }),
+        annotations: READ_HINTS,
+      },
+      resolve: (args) => find(index, args),
+    },
+    {
+      definition: {
+        name: appToolName(appName, 'describe'),
+        title: 'Describe a tool',
+        description: 'Gives the arguments, fields and relations of a tool that the find tool named.',
+        inputSchema: objectSchema({ tool: TEXT }, ['tool']),
+        annotations: READ_HINTS,
+      },
+      resolve: (args) => {
+        const tool = findTool(tools, readObject(args, ['tool']).tool, 'tool');
+        return answer({ ...tool.definition, callWith: dispatcherName(appName, tool) });
+      },
+    },
+  ];
+}

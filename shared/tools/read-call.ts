@@ -1,0 +1,38 @@
+import { isPlainObject, parseJsonText, quoted } from '../arguments.js';
+import { invalidInput } from '../errors.js';
+import { didYouMean } from '../suggest.js';
+import type { EntityTool } from './tool.js';
+
+export type EntityTools = ReadonlyMap<string, EntityTool>;
+
+/** An object with none but the `known` keys. `path` is where it sits in the call, and is empty for the call itself. */
+export function readObject(given: unknown, known: readonly string[], path = ''): Record<string, unknown> {
+  const name = path || 'arguments';
+  const value = parseJsonText(given, name);
+  if (!isPlainObject(value)) throw invalidInput(`"${name}" must be an object with ${known.join(' and ')}.`, name);
+  const unknown = Object.keys(value).find((key) => !known.includes(key));
+  if (unknown === undefined) return value;
+  throw invalidInput(
+    `Unknown argument ${quoted(unknown)}. "${name}" takes ${known.join(' and ')}.${didYouMean(unknown, known)}`,
+    path || unknown.slice(0, 64).toWellFormed(),
+  );
+}
+
+/** `tools` holds only what the audience can list, so a hidden tool and a missing one fail alike. */
+export function findTool(tools: EntityTools, name: unknown, field: string): EntityTool {
+  if (typeof name !== 'string') throw invalidInput(`"${field}" must be the name of a tool.`, field);
+  const tool = tools.get(name);
+  if (!tool) throw invalidInput(`Unknown tool ${quoted(name)}.${didYouMean(name, tools.keys())}`, field);
+  return tool;
+}
+
+/** Reads `{tool, arguments}`: a call made through another tool. */
+export function readCall(tools: EntityTools, given: unknown, path = ''): { tool: EntityTool; args: object } {
+  const call = readObject(given, ['tool', 'arguments'], path);
+  const prefix = path && `${path}.`;
+  const tool = findTool(tools, call.tool, `${prefix}tool`);
+  const field = `${prefix}arguments`;
+  const args = parseJsonText(call.arguments ?? {}, field);
+  if (!isPlainObject(args)) throw invalidInput(`"${field}" must be an object.`, field);
+  return { tool, args };
+}

@@ -1,0 +1,23 @@
+import type { ToolDefinition } from './tool.js';
+
+const MANY_TOOLS = 40;
+const LONG_NAME = 40;
+
+/** What may trouble clients in one role's tool list. */
+export function toolWarnings(role: string, definitions: readonly ToolDefinition[]): string[] {
+  const warnings: string[] = [];
+  if (definitions.length > MANY_TOOLS) {
+    warnings.push(
+      `Role ${role} has ${definitions.length} tools, and some clients stop at ${MANY_TOOLS}. ` +
+        'MCP_TOOL_MODE=compact gives at most 8, with the same rights.',
+    );
+  }
+  const long = definitions.filter(({ name }) => name.length > LONG_NAME);
+  if (long[0]) {
+    warnings.push(
+      `Role ${role} has ${long.length} tool ${long.length === 1 ? 'name' : 'names'} over ${LONG_NAME} characters, ` +
+        `such as ${long[0].name}. Clients add a prefix, and may refuse a result over 64.`,
+    );
+  }
+  return warnings;
+}
