@@ -9,6 +9,8 @@ export interface App extends AppSummary {
   /** What the file declares and Postern does not serve, for the one start-up notice. */
   readonly skipped: readonly string[];
   readonly warnings: readonly string[];
+  /** The absolute path of each file that it was read from. */
+  readonly files: readonly string[];
 }
 
 export interface AuthModel {

@@ -21,7 +21,7 @@ export interface FieldType<Options extends Shape = Shape> {
 }
 
 export function fieldType<Options extends Shape>(definition: FieldType<Options>): FieldType {
-  return definition as FieldType;
+  return definition as unknown as FieldType;
 }
 
 export function wholeNumber(min: number, max: number = 2 ** 31 - 1): z.ZodType<number> {

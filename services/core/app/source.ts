@@ -1,0 +1,196 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, extname, resolve } from 'node:path';
+import { isAlias, isMap, isScalar, LineCounter, parseDocument, type ParsedNode, type YAMLMap } from 'yaml';
+import { scalarValue } from './scalars.js';
+
+const MAX_BYTES = 8 * 1024 * 1024;
+const MAX_VALUES = 1_000_000;
+const MAX_DEPTH = 64;
+const EXTENSIONS = ['.yaml', '.yml', '.json'];
+
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+}
+
+/** Stands for what could not be read, which has already been reported. */
+export const UNREADABLE: unique symbol = Symbol('unreadable');
+
+interface OpenFile {
+  readonly path: string;
+  readonly lines: LineCounter;
+  readonly anchors: Map<string, Shared>;
+}
+
+/** A value that an alias or an include can repeat, with the number of values that each use adds. */
+interface Shared {
+  readonly value: unknown;
+  readonly size: number;
+}
+
+class PastLimit extends Error {}
+
+/** Reads an app file and its includes into plain values, and remembers where each was written. */
+export class Source {
+  readonly value: unknown;
+  readonly start: Place;
+  /** Every file asked for, missing ones too, so that a reload notices when they appear. */
+  readonly files = new Set<string>();
+  readonly problems: { readonly place: Place; readonly message: string }[] = [];
+  readonly #places = new WeakMap<object, Map<string | number, Place>>();
+  readonly #included = new Map<string, Shared | 'reading'>();
+  readonly #hash = createHash('sha256');
+  /** Some file could not be read, so what it declares is unknown. */
+  incomplete = false;
+  #bytes = 0;
+  #values = 0;
+
+  constructor(path: string) {
+    this.start = { file: resolve(path), line: 1 };
+    try {
+      this.value = this.#include(this.start.file, this.start, 0);
+    } catch (error) {
+      if (!(error instanceof PastLimit)) throw error;
+      this.value = UNREADABLE;
+    }
+  }
+
+  get revision(): string {
+    return this.#hash.copy().digest('hex').slice(0, 16);
+  }
+
+  placeOf(container: unknown, key: string | number): Place | undefined {
+    return typeof container === 'object' && container ? this.#places.get(container)?.get(key) : undefined;
+  }
+
+  #fail(place: Place, message: string): typeof UNREADABLE {
+    this.problems.push({ place, message });
+    return UNREADABLE;
+  }
+
+  #stop(place: Place, message: string): never {
+    this.#fail(place, message);
+    throw new PastLimit();
+  }
+
+  #count(values: number, place: Place): void {
+    this.#values += values;
+    if (this.#values > MAX_VALUES) this.#stop(place, `Aliases and includes expand to more than ${MAX_VALUES} values.`);
+  }
+
+  #measure(build: () => unknown): Shared {
+    const before = this.#values;
+    return { value: build(), size: this.#values - before };
+  }
+
+  #include(path: string, from: Place, depth: number): unknown {
+    this.files.add(path);
+    if (!EXTENSIONS.includes(extname(path).toLowerCase())) {
+      return this.#fail(from, `${path} is not a ${EXTENSIONS.join(', ')} file.`);
+    }
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return this.#fail(from, `There is no file ${path}.`);
+    const identity = realpathSync(path);
+    const known = this.#included.get(identity);
+    if (known === 'reading') return this.#fail(from, `${path} includes itself, directly or through other files.`);
+    if (known) {
+      this.#count(known.size, from);
+      return known.value;
+    }
+    this.#bytes += stats.size;
+    if (this.#bytes > MAX_BYTES) this.#stop(from, `The app's files hold more than ${MAX_BYTES / 1024 / 1024} MB.`);
+    this.#included.set(identity, 'reading');
+    const shared = this.#measure(() => this.#parse(path, depth));
+    this.#included.set(identity, shared);
+    return shared.value;
+  }
+
+  #parse(path: string, depth: number): unknown {
+    let text: string;
+    try {
+      text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    } catch (error) {
+      const reason = error instanceof TypeError ? 'Save it as UTF-8.' : (error as Error).message;
+      return this.#fail({ file: path, line: 1 }, `This file cannot be read. ${reason}`);
+    }
+    this.#hash.update(text);
+    const file: OpenFile = { path, lines: new LineCounter(), anchors: new Map() };
+    const { contents, errors, warnings } = parseDocument(text, {
+      lineCounter: file.lines,
+      prettyErrors: false,
+      // The library's own check takes quadratic time.
+      uniqueKeys: false,
+    });
+    // One slip in indentation upsets every line after it, so only the first fault is worth reading.
+    const fault = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (!fault) return this.#convert(contents, file, depth);
+    const reason = fault.code === 'MULTIPLE_DOCS' ? 'A file holds one document; remove this "---"' : fault.message;
+    return this.#fail(placeIn(file, fault.pos[0]), `This is not valid YAML or JSON. ${reason}.`);
+  }
+
+  #convert(node: ParsedNode | null, file: OpenFile, depth: number): unknown {
+    if (!node) return null;
+    const place = placeIn(file, node.range[0]);
+    if (depth > MAX_DEPTH) this.#stop(place, `Values are nested more than ${MAX_DEPTH} deep.`);
+    if (isAlias(node)) {
+      const shared = file.anchors.get(node.source);
+      if (!shared) return this.#fail(place, `No anchor &${node.source} ends before this alias.`);
+      this.#count(shared.size, place);
+      return shared.value;
+    }
+    const shared = this.#measure(() => {
+      this.#count(1, place);
+      if (isScalar(node)) return scalarValue(node, (message) => this.#fail(place, message));
+      if (isMap(node)) return this.#convertMap(node, file, depth);
+      const items = node.items.map((item) => this.#convert(item, file, depth + 1));
+      this.#places.set(items, new Map(node.items.map((item, index) => [index, placeIn(file, item.range[0])])));
+      return items;
+    });
+    if (node.anchor) file.anchors.set(node.anchor, shared);
+    return shared.value;
+  }
+
+  #convertMap(node: YAMLMap.Parsed, file: OpenFile, depth: number): unknown {
+    const entries = new Map<string, unknown>();
+    const places = new Map<string, Place>();
+    const written = new Set<string>();
+    for (const pair of node.items) {
+      const place = placeIn(file, (pair.key ?? node).range[0]);
+      if (!isScalar(pair.key)) return this.#fail(place, 'A key must be plain text. Put a {{template}} in quotes.');
+      const key = pair.key.source;
+      const value = this.#convert(pair.value, file, depth + 1);
+      if (written.has(key)) this.#fail(place, `The key "${key}" is given twice.`);
+      written.add(key);
+      if (key !== '<<' || pair.key.type !== 'PLAIN') {
+        entries.set(key, value);
+        places.set(key, place);
+        continue;
+      }
+      for (const merged of [value].flat()) {
+        if (!isRecord(merged)) return this.#fail(place, '"<<" takes a mapping, or a list of them.');
+        for (const name of Object.keys(merged).filter((candidate) => !entries.has(candidate))) {
+          entries.set(name, merged[name]);
+          places.set(name, this.placeOf(merged, name) ?? place);
+        }
+      }
+    }
+    const target = entries.get('$ref');
+    if (entries.size === 1 && typeof target === 'string') {
+      const included = this.#include(resolve(dirname(file.path), target), placeIn(file, node.range[0]), depth + 1);
+      this.incomplete ||= included === UNREADABLE;
+      return included;
+    }
+    const record = Object.fromEntries(entries);
+    this.#places.set(record, places);
+    return record;
+  }
+}
+
+function placeIn(file: OpenFile, offset: number): Place {
+  return { file: file.path, line: file.lines.linePos(offset).line };
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

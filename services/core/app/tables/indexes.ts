@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import type { Field, Index, Table } from '../model.js';
+import { fieldName, fitSqlName, withHash } from '../names.js';
+import type { Section } from '../section.js';
+import { fieldsNamed, keyOf, type TableDraft } from './draft.js';
+import { nameList } from './foreign-keys.js';
+
+const sqlText = z.string().trim().min(1);
+const indexKeys = { name: fieldName, fields: nameList, unique: z.boolean(), where: sqlText };
+
+/** `taken` holds the names of tables and indexes, which share one namespace in a schema. */
+export function readIndexes(draft: TableDraft, taken: Set<string>): Index[] {
+  const { section: table, head } = draft;
+  if (head.origin === 'adopted') return [];
+  const key = keyOf(draft);
+  const indexes: Index[] = [];
+
+  function add(section: Section, wanted: string, index: Omit<Index, 'name'>): void {
+    if (index.fields.some(({ type }) => type.kind === 'other')) section.error('a point cannot be indexed');
+    const name = taken.has(wanted) ? withHash(wanted, `${head.sqlName}.${wanted}`) : wanted;
+    taken.add(name);
+    indexes.push({ name, ...index });
+    if (index.unique && table.at('rowLevelPermissions', 'read').exists) {
+      const names = index.fields.map((field) => field.name).join(' with ');
+      section.warn(
+        `${names} is unique across all rows, so a conflict reveals a value in a row that the read rule hides`,
+      );
+    }
+  }
+
+  function addImplied(section: Section, fields: readonly Field[], unique: boolean): void {
+    const covers = (other: readonly Field[]): boolean =>
+      (!unique || other.length === fields.length) && fields.every((field, index) => field === other[index]);
+    const isCovered = indexes.some((index) => !index.where && (index.unique || !unique) && covers(index.fields));
+    if (isCovered || covers(key)) return;
+    const name = [head.sqlName, ...fields.map(({ column }) => column), unique ? 'key' : 'idx'].join('_');
+    add(section, fitSqlName(name), { fields, unique });
+  }
+
+  for (const section of table.at('indexes').namedItems()) {
+    const { name, unique = false, where } = section.read(indexKeys, { needs: ['name', 'fields'] });
+    add(section, name ?? '', { fields: fieldsNamed(section.at('fields'), draft), unique, where });
+  }
+  for (const section of table.at('unique').items()) {
+    section.read({ name: fieldName, fields: nameList }, { needs: ['fields'] });
+    addImplied(section, fieldsNamed(section.at('fields'), draft), true);
+  }
+  for (const [name, { section, unique, indexed, link }] of draft.entries) {
+    const field = draft.fields.get(name);
+    const isUnique = unique || field?.type.name === 'autonumber';
+    if (field && (isUnique || indexed || link)) addImplied(section, [field], isUnique);
+  }
+  return indexes;
+}
+
+export function readChecks({ section }: TableDraft): Table['checks'] {
+  return section
+    .at('constraints')
+    .namedItems()
+    .map((item) => {
+      const { name = '', check = '' } = item.read({ name: fieldName, check: sqlText }, { needs: ['name', 'check'] });
+      return { name, sql: check };
+    });
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { descriptionText, existingName, tableName, tableSqlName } from '../names.js';
+import type { Section } from '../section.js';
+import { hasColumn, refuseOnAdopted, type FieldDraft, type TableDraft, type TableHead } from './draft.js';
+import { addTimestamps, readKey } from './keys.js';
+import { readField } from './read-field.js';
+
+const DEFAULT_SCHEMA = 'public';
+/** PostgreSQL has columns of these names in every table. */
+const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
+const DDL_KEYS = ['indexes', 'unique', 'constraints'];
+const UNSERVED_KEYS = ['views', 'webhooks', 'comments', 'allowDestructive', 'allowForceDelete'];
+const OTHER_KEYS = ['id', 'primaryKey', 'foreignKeys', 'permissions', 'rowLevelPermissions', 'aiAccess'];
+const tableKeys = {
+  name: tableName,
+  description: descriptionText,
+  fields: z.array(z.unknown()).min(1),
+  source: z.strictObject({ schema: existingName.optional(), table: existingName.optional() }),
+  readOnly: z.boolean(),
+};
+
+function checkColumns(entries: Iterable<FieldDraft>): void {
+  const owners = new Map<string, string>();
+  for (const { section, field } of [...entries].filter(hasColumn)) {
+    const owner = owners.get(field.column);
+    if (owner) section.error(`${field.name} and ${owner} would share the column ${field.column}`);
+    if (SYSTEM_COLUMNS.includes(field.column)) section.error(`PostgreSQL reserves the column name ${field.column}`);
+    owners.set(field.column, field.name);
+  }
+}
+
+/** Reads what a table says about itself alone. */
+export function readTable(section: Section): TableDraft | undefined {
+  const values = section.read(tableKeys, {
+    needs: ['name', 'fields'],
+    others: [...OTHER_KEYS, ...DDL_KEYS, ...UNSERVED_KEYS],
+  });
+  for (const key of UNSERVED_KEYS) if (section.at(key).value) section.skip(`table ${key}`);
+  const { value: written } = section.at('name');
+  const name = typeof written === 'string' ? written : undefined;
+  const adopted = section.at('source').exists;
+  const head: TableHead = {
+    name: name ?? 'this table',
+    description: values.description,
+    origin: adopted ? 'adopted' : 'managed',
+    schema: values.source?.schema ?? DEFAULT_SCHEMA,
+    sqlName: adopted ? (values.source?.table ?? name ?? '') : tableSqlName(name ?? ''),
+    readOnly: values.readOnly ?? false,
+  };
+  const declared = new Map<string, FieldDraft>();
+  for (const item of values.fields ? section.at('fields').namedItems() : []) {
+    const draft = readField(item, head);
+    if (draft) declared.set(draft.field.name, draft);
+  }
+  const { entries, keyNames } = readKey(section.at('primaryKey'), head, declared);
+  if (adopted) refuseOnAdopted(section, DDL_KEYS);
+  else addTimestamps(section, entries);
+  checkColumns(entries.values());
+  return name === undefined ? undefined : { section, head, entries, keyNames, fields: new Map(), relations: new Map() };
+}
