@@ -1,0 +1,55 @@
+import { PosternError, type ErrorBody } from '../../../shared/errors.js';
+import { HEARTBEAT_MS, type ExecuteInput, type Finished } from '../../../shared/internal-api.js';
+import { log } from '../../../shared/log.js';
+import type { Core } from '../context.js';
+import { execute } from '../operations.js';
+
+/** Heartbeats end after this long, so that a gateway does not wait for ever on work that is stuck. */
+const LONGEST_WORK_MS = 30 * 60_000;
+
+function errorBody(error: unknown, callId: string): ErrorBody {
+  if (error instanceof PosternError) return error.body;
+  log.error({ err: error, callId }, 'A call failed unexpectedly');
+  return { code: 'failed', message: `The call failed inside the server. Its operator can look up call ${callId}.` };
+}
+
+/**
+ * Starts every call at once and yields those that finished in one turn together, so slow work holds up nothing.
+ * An empty value is a heartbeat.
+ */
+export async function* executeGroup(core: Core, { callers, calls }: ExecuteInput): AsyncGenerator<Finished[]> {
+  const { app } = core;
+  let running = calls.length;
+  let finished: Finished[] = [];
+  let wake: (() => void) | undefined;
+  let heartbeat: NodeJS.Timeout | undefined;
+
+  function finish(outcome: Finished): void {
+    log.debug({ callId: calls[outcome[0]]![0], failed: outcome.length === 2 }, 'Executed a call');
+    finished.push(outcome);
+    if (--running === 0) wake?.();
+    else if (finished.length === 1) setImmediate(() => finished.length > 0 && wake?.());
+  }
+
+  calls.forEach(([callId, caller, operation], index) => {
+    if (!('table' in operation) && !heartbeat) {
+      const until = Date.now() + LONGEST_WORK_MS;
+      heartbeat = setInterval(() => Date.now() < until && wake?.(), HEARTBEAT_MS);
+    }
+    execute({ core, app, caller: callers[caller]!, surface: 'mcp', callId }, operation).then(
+      ({ json, recordIds }) => finish([index, json, recordIds]),
+      (error: unknown) => finish([index, errorBody(error, callId)]),
+    );
+  });
+
+  try {
+    while (running > 0 || finished.length > 0) {
+      if (finished.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+      const line = finished;
+      finished = [];
+      yield line;
+    }
+  } finally {
+    clearInterval(heartbeat);
+  }
+}

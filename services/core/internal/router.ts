@@ -1,0 +1,36 @@
+import { initTRPC } from '@trpc/server';
+import type { AuditEvent } from '../../../shared/audit-event.js';
+import type { Audience } from '../../../shared/caller.js';
+import type { AppSummary, Catalog } from '../../../shared/catalog.js';
+import type { ExecuteInput } from '../../../shared/internal-api.js';
+import { storeAuditEvents } from '../audit/store.js';
+import { buildCatalog } from '../catalog.js';
+import type { Core } from '../context.js';
+import { executeGroup } from './execute-group.js';
+
+const { router, procedure } = initTRPC.context<{ core: Core }>().create({ isDev: false });
+
+/** Only a gateway with the service secret gets here, and it builds these inputs. Each operation checks its own arguments. */
+function fromGateway<Input>(): (input: unknown) => Input {
+  return (input) => input as Input;
+}
+
+/** What gateways may ask of a core. It is the same for every app. */
+export const internalRouter = router({
+  summary: procedure.query(({ ctx: { core } }): AppSummary => {
+    const { name, version, description, revision, roles, hasAuth } = core.app;
+    return { name, version, description, revision, roles, hasAuth };
+  }),
+
+  catalog: procedure
+    .input(fromGateway<Audience>())
+    .query(({ ctx: { core }, input }): Catalog => buildCatalog(core.app, input, 'mcp')),
+
+  execute: procedure.input(fromGateway<ExecuteInput>()).mutation(({ ctx: { core }, input }) => executeGroup(core, input)),
+
+  storeAuditEvents: procedure.input(fromGateway<readonly AuditEvent[]>()).mutation(async ({ ctx: { core }, input }) => {
+    await storeAuditEvents(core.database, input);
+  }),
+});
+
+export type InternalRouter = typeof internalRouter;

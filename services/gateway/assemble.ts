@@ -1,0 +1,60 @@
+import { connectRedis } from '../../shared/redis.js';
+import { createCallTool } from './calls/call-tool.js';
+import { createConfirm } from './calls/confirmation.js';
+import { createRecorder } from './calls/recorder.js';
+import type { GatewayConfig } from './config.js';
+import { watchApp, type AppWatcher } from './core-client/app-watcher.js';
+import { connectToCore, type CoreConnection } from './core-client/connection.js';
+import { createExecutor } from './core-client/executor.js';
+import { createToolSets } from './core-client/tool-sets.js';
+import { InFlight } from './limits/in-flight.js';
+import { createQuota, type Quota } from './limits/quota.js';
+import { createExchange, type Exchange } from './mcp/exchange.js';
+
+/** Everything behind a transport. */
+export interface Gateway {
+  readonly core: CoreConnection;
+  readonly app: AppWatcher;
+  readonly quota: Quota;
+  readonly inFlight: InFlight;
+  readonly exchange: Exchange;
+  /** Lets the calls in flight finish and be audited, until `deadline`, and lets go of everything. */
+  close(deadline: number): Promise<void>;
+}
+
+/** Resolves once the core has answered, for which it waits up to `patienceMs`. */
+export async function assembleGateway(config: GatewayConfig, patienceMs: number): Promise<Gateway> {
+  const redis = config.REDIS_URL === undefined ? undefined : await connectRedis(config.REDIS_URL);
+  const core = await connectToCore(config.CORE_URL, config.CORE_SERVICE_SECRET);
+  const disconnect = (): Promise<void> => {
+    redis?.disconnect();
+    return core.close();
+  };
+  const app = await watchApp(core, patienceMs).catch(async (error: unknown) => {
+    await disconnect();
+    throw error;
+  });
+
+  const quota = createQuota({ minute: config.MCP_RATE_LIMIT_PER_MINUTE, day: config.MCP_RATE_LIMIT_PER_DAY }, app, redis);
+  const inFlight = new InFlight(config.MCP_MAX_IN_FLIGHT);
+  const exchange = createExchange({
+    app,
+    quota,
+    inFlight,
+    toolSets: createToolSets(core, app, {
+      mode: config.MCP_TOOL_MODE,
+      confirmDestructive: config.MCP_CONFIRM_DESTRUCTIVE,
+      exposeInternals: config.MCP_EXPOSE_INTERNALS,
+    }),
+    callTool: createCallTool(createExecutor(core), createConfirm(config.CORE_SERVICE_SECRET, app, redis)),
+    record: createRecorder(config, core, app, redis),
+  });
+
+  async function close(deadline: number): Promise<void> {
+    await inFlight.untilIdle(deadline);
+    app.stop();
+    await disconnect();
+  }
+
+  return { core, app, quota, inFlight, exchange, close };
+}

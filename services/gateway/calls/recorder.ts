@@ -1,0 +1,73 @@
+import { Counter } from 'prom-client';
+import { auditStreamKey, type AuditEvent } from '../../../shared/audit-event.js';
+import { groupByTurn } from '../../../shared/group-by-turn.js';
+import { log } from '../../../shared/log.js';
+import type { RedisClient } from '../../../shared/redis.js';
+import { storableEvent } from '../../../shared/storable-event.js';
+import type { GatewayConfig } from '../config.js';
+import type { AppWatcher } from '../core-client/app-watcher.js';
+import { withRetries, type CoreConnection } from '../core-client/connection.js';
+import { fallback } from '../fallback.js';
+import { eventsOf, type Ending } from './events.js';
+import { countCall } from './metrics.js';
+import type { ToolCall } from './tool-call.js';
+
+const MAX_GROUP = 256;
+
+const unaudited = new Counter({
+  name: 'postern_unaudited_calls_total',
+  help: 'Calls answered with 503 because neither Redis nor the core took their audit event',
+});
+
+/** Counts, logs and audits a call. Resolves with whether its reply may be released. */
+export type Recorder = (call: ToolCall, refusal: Ending) => Promise<boolean> | true;
+
+export function createRecorder(
+  config: GatewayConfig,
+  { client }: CoreConnection,
+  app: AppWatcher,
+  redis: RedisClient | undefined,
+): Recorder {
+  const direct = fallback('audit', 'Audit events go straight to the core');
+
+  /** An event that gets through both ways is stored once, thanks to its key. */
+  async function deliver(events: AuditEvent[]): Promise<boolean> {
+    if (redis) {
+      try {
+        await redis.xadd(auditStreamKey(app.summary.name), '*', 'events', JSON.stringify(events));
+        direct.end();
+        return true;
+      } catch (error) {
+        direct.use(error);
+      }
+    }
+    try {
+      await withRetries(() => client.storeAuditEvents.mutate(events));
+      return true;
+    } catch (error) {
+      unaudited.inc(events.length);
+      const calls = events.map(({ id, tool_name, caller_id, outcome }) => ({ callId: id, tool_name, caller_id, outcome }));
+      log.error({ reason: (error as Error).message, calls }, 'Neither Redis nor the core took these audit events');
+      return false;
+    }
+  }
+
+  const enqueue = groupByTurn<AuditEvent[], boolean>(
+    async (ofCalls) => {
+      const delivered = await deliver(ofCalls.flat().map(storableEvent));
+      return ofCalls.map(() => delivered);
+    },
+    { maxSize: MAX_GROUP },
+  );
+
+  return (call, refusal) => {
+    const events = eventsOf(call, config.MCP_TRANSPORT, refusal);
+    const seconds = (performance.now() - call.startedAt) / 1000;
+    for (const event of events) {
+      const tool = call.known ? event.tool_name : 'unknown';
+      countCall(tool, event, seconds);
+      log.debug({ callId: event.id, tool, role: event.caller_role, outcome: event.outcome }, 'Answered a call');
+    }
+    return !config.MCP_AUDIT_ENABLED || enqueue(events);
+  };
+}

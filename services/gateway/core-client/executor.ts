@@ -1,0 +1,97 @@
+import { Counter } from 'prom-client';
+import type { Caller } from '../../../shared/caller.js';
+import { groupByTurn } from '../../../shared/group-by-turn.js';
+import type { ExecuteInput } from '../../../shared/internal-api.js';
+import { LIMITS } from '../../../shared/limits.js';
+import { log } from '../../../shared/log.js';
+import type { Operation, Outcome } from '../../../shared/operation.js';
+import { retryPause, type CoreConnection } from './connection.js';
+import { CoreFailure } from './link.js';
+
+const MAX_GROUP = 128;
+/** A request over this size travels alone, which caps a group at 4 MB. */
+const GROUPED_BYTES = 32 * 1024;
+/** A table call may wait for a connection and a lock, then run a few statements. Longer work sends heartbeats. */
+const OPTIONS = { context: { silenceMs: 2.5 * LIMITS.statementMs } };
+
+const NOTHING_DONE: Outcome = {
+  error: { code: 'unavailable', message: 'The server is unavailable and nothing was done. Try again in a few seconds.' },
+};
+const OUTCOME_UNKNOWN: Outcome = {
+  error: {
+    code: 'unavailable',
+    message:
+      'The server stopped answering during this call, so its outcome is unknown. Check whether it took effect before you repeat it; a call that had an idempotencyKey is safe to repeat.',
+  },
+};
+
+const failures = new Counter({
+  name: 'postern_core_call_failures_total',
+  help: 'Calls that got no answer from the core, by what became of them',
+  labelNames: ['result'],
+});
+
+export interface CoreCall {
+  readonly id: string;
+  readonly caller: Caller;
+  readonly operation: Operation;
+  /** The size of the request that it came in. */
+  readonly bytes: number;
+}
+
+interface Waiter {
+  readonly call: CoreCall;
+  resolve(outcome: Outcome): void;
+}
+
+function toInput(waiters: readonly Waiter[]): ExecuteInput {
+  const positions = new Map<Caller, number>();
+  const calls = waiters.map(({ call: { id, caller, operation } }) => {
+    if (!positions.has(caller)) positions.set(caller, positions.size);
+    return [id, positions.get(caller)!, operation] as const;
+  });
+  return { callers: [...positions.keys()], calls };
+}
+
+/** Sends the calls of one turn to the core together, and answers each as soon as it is done. Never rejects. */
+export function createExecutor({ client }: CoreConnection): (call: CoreCall) => Promise<Outcome> {
+  async function send(waiters: readonly Waiter[], attempt: number): Promise<void> {
+    const unanswered: (Waiter | undefined)[] = [...waiters];
+    let failure: CoreFailure | undefined;
+    try {
+      for await (const line of await client.execute.mutate(toInput(waiters), OPTIONS)) {
+        for (const [index, result, recordIds] of line) {
+          waiters[index]!.resolve(typeof result === 'string' ? { json: result, recordIds: recordIds! } : { error: result });
+          unanswered[index] = undefined;
+        }
+      }
+    } catch (error) {
+      failure = CoreFailure.from(error);
+    }
+    const left = unanswered.filter((waiter) => waiter !== undefined);
+    if (left.length > 0) recover(left, failure ?? new CoreFailure('The reply ended early', 'broken'), attempt);
+  }
+
+  function recover(waiters: readonly Waiter[], failure: CoreFailure, attempt: number): void {
+    log.warn({ reason: failure.message, attempt, callIds: waiters.map(({ call }) => call.id) }, 'The core did not answer');
+    const pause = retryPause(failure, attempt);
+    const again = waiters.filter(({ call: { operation }, resolve }) => {
+      const harmless = failure.stage === 'unstarted' || operation.kind === 'read' || operation.kind === 'list';
+      const retried = harmless && pause !== undefined;
+      failures.inc({ result: retried ? 'retried' : harmless ? 'nothing_done' : 'outcome_unknown' });
+      if (!retried) resolve(harmless ? NOTHING_DONE : OUTCOME_UNKNOWN);
+      return retried;
+    });
+    if (again.length > 0) setTimeout(() => void send(again, attempt + 1), pause);
+  }
+
+  return groupByTurn<CoreCall, Outcome>(
+    (calls) => {
+      const waiters: Waiter[] = [];
+      const outcomes = calls.map((call) => new Promise<Outcome>((resolve) => waiters.push({ call, resolve })));
+      void send(waiters, 0);
+      return outcomes;
+    },
+    { maxSize: MAX_GROUP, keyOf: (call) => (call.bytes > GROUPED_BYTES ? call : undefined) },
+  );
+}

@@ -1,0 +1,90 @@
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { isJsonContentType } from '@modelcontextprotocol/server';
+import { Counter } from 'prom-client';
+import { readBody } from '../../../shared/http/read-body.js';
+import { LIMITS } from '../../../shared/limits.js';
+import { log } from '../../../shared/log.js';
+import { bearerToken } from '../../../shared/static-tokens.js';
+import type { Authenticator, Principal } from '../auth/authenticator.js';
+import { placesFor, type InFlight } from '../limits/in-flight.js';
+import type { Quota } from '../limits/quota.js';
+import type { Exchange } from '../mcp/exchange.js';
+import { parseMessage, TOO_LARGE, unreadable, type McpHeaders, type Parsed } from '../mcp/message.js';
+import { errorReply, overloadedReply, RPC, unavailableReply } from '../mcp/reply.js';
+import { sendReply } from './send-reply.js';
+
+const NO_TOKEN = errorReply(401, RPC.unauthorized, 'Send a token as "Authorization: Bearer <token>".');
+const BAD_TOKEN = errorReply(401, RPC.unauthorized, 'The token is not valid here, or has expired.');
+const CANNOT_CHECK = unavailableReply('The token could not be checked and nothing was done. Try again in a few seconds.');
+const POST_ONLY = errorReply(405, RPC.invalidRequest, 'This server keeps no sessions or streams. Use POST.');
+const NOT_JSON = errorReply(415, RPC.invalidRequest, 'Content-Type must be application/json.');
+
+const unauthenticated = new Counter({
+  name: 'postern_unauthenticated_requests_total',
+  help: 'MCP requests answered with 401',
+});
+
+export interface RouteParts {
+  readonly exchange: Exchange;
+  readonly quota: Quota;
+  readonly inFlight: InFlight;
+}
+
+/** The MCP endpoint. Every tool call passes here, so it uses nothing of Express and sets no timer. */
+export function mcpRoute(authenticator: Authenticator, { exchange, quota, inFlight }: RouteParts): RequestListener {
+  /** A large upload, or one of unknown size, holds places while it arrives. Returns how to give them back. */
+  function holdUpload({ limitKey }: Principal, request: IncomingMessage, places: number): (() => void) | undefined {
+    if (!inFlight.enter(limitKey, places)) return undefined;
+    const release = (): void => {
+      request.off('close', release);
+      inFlight.leave(limitKey, places);
+    };
+    request.on('close', release);
+    return release;
+  }
+
+  function post(principal: Principal, request: IncomingMessage, response: ServerResponse): void {
+    const headers = request.headers as McpHeaders;
+    const { 'content-type': type, 'content-length': length = LIMITS.bodyBytes } = request.headers;
+    const places = placesFor(Math.min(Number(length), LIMITS.bodyBytes));
+    const release = places > 1 ? holdUpload(principal, request, places) : undefined;
+    if (places > 1 && !release) return sendReply(response, overloadedReply());
+
+    function serve(parsed: Parsed, bytes: number): void {
+      release?.();
+      void exchange({ principal, headers, parsed, bytes }).then((reply) => sendReply(response, reply));
+    }
+
+    readBody(request, LIMITS.bodyBytes, {
+      onBody(body) {
+        const parsed = parseMessage(body, headers);
+        const isJson = type === 'application/json' || isJsonContentType(type);
+        serve(isJson ? parsed : { message: parsed.message, refusal: NOT_JSON }, body.length);
+      },
+      onTooLarge: () => serve(unreadable(TOO_LARGE, headers), 0),
+    });
+  }
+
+  function admit(principal: Principal | undefined, request: IncomingMessage, response: ServerResponse): void {
+    if (!principal) {
+      const hadToken = request.headers.authorization !== undefined;
+      unauthenticated.inc();
+      sendReply(response.setHeader('WWW-Authenticate', authenticator.challenge(hadToken)), hadToken ? BAD_TOKEN : NO_TOKEN);
+    } else if (request.method !== 'POST') {
+      void quota.charge({ key: principal.limitKey, cost: 0 }).then((verdict) => sendReply(response, { ...POST_ONLY, verdict }));
+    } else if (!request.destroyed) post(principal, request, response);
+  }
+
+  return (request, response) => {
+    const token = bearerToken(request.headers.authorization);
+    const principal = token ? authenticator.authenticate(token) : undefined;
+    if (!(principal instanceof Promise)) return admit(principal, request, response);
+    principal.then(
+      (checked) => admit(checked, request, response),
+      (error: unknown) => {
+        log.warn({ err: error }, 'A token could not be checked');
+        sendReply(response, CANNOT_CHECK);
+      },
+    );
+  };
+}

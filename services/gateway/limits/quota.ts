@@ -1,0 +1,124 @@
+import { Counter } from 'prom-client';
+import { RateLimiterMemory, RateLimiterRedis, type RateLimiterAbstract, type RateLimiterRes } from 'rate-limiter-flexible';
+import { groupByTurn } from '../../../shared/group-by-turn.js';
+import type { RedisClient } from '../../../shared/redis.js';
+import type { AppWatcher } from '../core-client/app-watcher.js';
+import { fallback } from '../fallback.js';
+
+const MAX_GROUP = 512;
+/** A refund that arrived after its window had ended would be credited to the next one. */
+const REFUND_MARGIN_MS = 1000;
+const SECONDS = { minute: 60, day: 86_400 } as const;
+
+type Window = keyof typeof SECONDS;
+
+export interface Charge {
+  readonly key: string;
+  /** Admitted whole or not at all. A cost of 0 only asks how things stand. */
+  readonly cost: number;
+}
+
+/** How a caller stands in the window that refused it, or else in the one with less left. */
+export interface Verdict {
+  readonly admitted: boolean;
+  readonly window: Window;
+  readonly limit: number;
+  readonly remaining: number;
+  readonly resetSeconds: number;
+  /** True for one refusal in each window, across all replicas. */
+  firstRefusal: boolean;
+}
+
+export interface Quota {
+  /** The largest cost that could ever be admitted. */
+  readonly capacity: number;
+  charge(charge: Charge): Promise<Verdict>;
+}
+
+/** A window's count after a group was added to it. */
+interface Count {
+  readonly counter: RateLimiterAbstract;
+  readonly result: RateLimiterRes;
+}
+
+const throttled = new Counter({
+  name: 'postern_throttled_requests_total',
+  help: 'Requests refused by a rate limit',
+  labelNames: ['window'],
+});
+
+const sum = (costs: readonly number[]): number => costs.reduce((total, cost) => total + cost, 0);
+
+export function createQuota(limits: Record<Window, number>, app: AppWatcher, redis: RedisClient | undefined): Quota {
+  // The limiters only count (`penalty` never refuses). Each key has its own duration, and `judge` holds the limits.
+  const counting = { keyPrefix: 'postern', points: 1, duration: 1 };
+  const local = new RateLimiterMemory(counting);
+  const shared = redis && new RateLimiterRedis({ ...counting, storeClient: redis, rejectIfRedisNotReady: true });
+  const inProcess = fallback('limits', 'Rate limits are counted in this process alone');
+
+  async function add(key: string, points: number, seconds: number, first: RateLimiterAbstract): Promise<Count> {
+    try {
+      const result = await first.penalty(key, points, { customDuration: seconds });
+      if (first === shared) inProcess.end();
+      return { counter: first, result };
+    } catch (error) {
+      inProcess.use(error);
+      return { counter: local, result: await local.penalty(key, points, { customDuration: seconds }) };
+    }
+  }
+
+  /** Admits, in order, each cost that still fits. */
+  function judge(window: Window, costs: readonly number[], { result }: Count): Verdict[] {
+    const limit = limits[window];
+    const resetSeconds = Math.max(1, Math.ceil(result.msBeforeNext / 1000));
+    let remaining = Math.max(0, limit - (result.consumedPoints - sum(costs)));
+    return costs.map((cost) => {
+      const admitted = cost <= remaining;
+      if (admitted) remaining -= cost;
+      return { admitted, window, limit, remaining, resetSeconds, firstRefusal: false };
+    });
+  }
+
+  /** A refused single request is not refunded: it was over the limit, so it took nothing that could be used. */
+  async function refund(key: string, costs: readonly number[], verdicts: Verdict[], count: Count): Promise<void> {
+    const points = sum(costs.filter((cost, index) => cost > 1 && !verdicts[index]!.admitted));
+    if (points === 0 || count.result.msBeforeNext < REFUND_MARGIN_MS) return;
+    await count.counter.reward(key, points).catch(inProcess.use);
+  }
+
+  async function markFirstRefusal(key: string, refusals: Verdict[], counter: RateLimiterAbstract): Promise<void> {
+    for (const { window } of refusals) throttled.inc({ window });
+    const first = refusals[0]!;
+    const { result } = await add(`${key}:refused:${first.window}`, 1, first.resetSeconds, counter);
+    first.firstRefusal = result.isFirstInDuration;
+  }
+
+  async function chargeGroup(charges: Charge[]): Promise<Verdict[]> {
+    const key = `${app.summary.name}:limit:${charges[0]!.key}`;
+    const costs = charges.map(({ cost }) => cost);
+    const minute = await add(`${key}:minute`, sum(costs), SECONDS.minute, shared ?? local);
+    const byMinute = judge('minute', costs, minute);
+    // The day is charged only for what the minute admitted, or refused calls would spend it.
+    const dayCosts = costs.map((cost, index) => (byMinute[index]!.admitted ? cost : 0));
+    const day = await add(`${key}:day`, sum(dayCosts), SECONDS.day, minute.counter);
+    const verdicts = judge('day', dayCosts, day).map((ofDay, index) => {
+      const ofMinute = byMinute[index]!;
+      if (!ofMinute.admitted) return costs[index]! > ofDay.remaining ? { ...ofDay, admitted: false } : ofMinute;
+      return !ofDay.admitted || ofDay.remaining < ofMinute.remaining ? ofDay : ofMinute;
+    });
+    const refusals = verdicts.filter(({ admitted }) => !admitted);
+    if (refusals.length > 0) {
+      await Promise.all([
+        refund(`${key}:minute`, costs, verdicts, minute),
+        refund(`${key}:day`, dayCosts, verdicts, day),
+        markFirstRefusal(key, refusals, day.counter),
+      ]);
+    }
+    return verdicts;
+  }
+
+  return {
+    capacity: Math.min(limits.minute, limits.day),
+    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key }),
+  };
+}

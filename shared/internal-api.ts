@@ -1,0 +1,25 @@
+import type { Caller } from './caller.js';
+import type { ErrorBody } from './errors.js';
+import type { Operation } from './operation.js';
+
+/** Each procedure is a POST of its JSON input to `${INTERNAL_PATH}/<name>`. */
+export const INTERNAL_PATH = '/internal/trpc';
+
+/** The reply of a procedure that returns an async iterable: one line for each value. */
+export const NDJSON = 'application/x-ndjson';
+
+export const INTERNAL_BODY_BYTES = 32 * 1024 * 1024;
+
+/** While a run or a batch is at work, the core says so this often. A longer silence means that it is stuck or gone. */
+export const HEARTBEAT_MS = 5000;
+
+export interface ExecuteInput {
+  readonly callers: readonly Caller[];
+  /** `caller` is an index into `callers`. */
+  readonly calls: readonly (readonly [callId: string, caller: number, operation: Operation])[];
+}
+
+/** `call` is an index into `ExecuteInput.calls`. */
+export type Finished =
+  | readonly [call: number, json: string, recordIds: readonly string[]]
+  | readonly [call: number, error: ErrorBody];
