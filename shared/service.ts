@@ -2,6 +2,8 @@
 export interface Service {
   /** Its origin. A gateway on stdio has none. */
   readonly url?: string;
+  /** Resolves when it has no more work to wait for, as when a stdio client goes away. */
+  readonly closed?: Promise<void>;
   /** Stops taking calls, finishes those in flight, flushes and lets go of everything. */
   close(): Promise<void>;
 }

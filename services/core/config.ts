@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { commonSettings, readEnvironment, type Environment } from '../../shared/environment.js';
+import { apiSettings } from './api/settings.js';
 import { databaseSettings } from './database/settings.js';
 
 const coreSettings = z.object({
   ...commonSettings,
+  ...apiSettings,
   ...databaseSettings,
 });
 

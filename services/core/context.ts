@@ -7,6 +7,8 @@ import type { Database, Transaction } from './database/database.js';
 export interface Core {
   readonly config: CoreConfig;
   readonly database: Database;
+  /** Where browsers reach it, with no trailing slash: `BASE_URL`, or its own address. */
+  readonly baseUrl: string;
   /** The app being served. A reload replaces it. */
   app: App;
 }

@@ -1,0 +1,61 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync } from 'node:fs';
+import { tmpdir, userInfo } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+export interface ServerPackage {
+  /** The programs that must sit in one folder. */
+  readonly programs: readonly string[];
+  readonly debian: string;
+  readonly conda: string;
+  readonly homebrew: string;
+}
+
+export const isRoot: boolean = process.getuid?.() === 0;
+const DEBIAN_POSTGRES = '/usr/lib/postgresql';
+
+/** Outside the home folder, which the unprivileged account that runs PostgreSQL for root may be unable to read. */
+function condaPrefix({ conda }: ServerPackage): string {
+  return join(isRoot ? '/opt' : join(userInfo().homedir || tmpdir(), '.cache'), 'postern-servers', conda);
+}
+
+function findFolder(wanted: ServerPackage): string | undefined {
+  const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES) : [];
+  return [
+    ...(process.env.PATH ?? '').split(delimiter),
+    ...versions.sort((a, b) => Number(b) - Number(a)).map((version) => join(DEBIAN_POSTGRES, version, 'bin')),
+    join(condaPrefix(wanted), 'bin'),
+  ].find((folder) => wanted.programs.every((program) => existsSync(join(folder, program))));
+}
+
+function run(command: string, ...args: string[]): void {
+  spawnSync(command, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
+}
+
+/** The folder that holds a server's programs. Installs them when they are missing and this account can. */
+export function programFolder(wanted: ServerPackage): string {
+  const installers = [
+    (): void => {
+      if (!isRoot) return;
+      run('apt-get', 'update', '-qq');
+      run('apt-get', 'install', '-y', '-qq', '--no-install-recommends', wanted.debian);
+    },
+    (): void => run('micromamba', 'create', '-yq', '-p', condaPrefix(wanted), '-c', 'conda-forge', wanted.conda),
+  ];
+  let folder = findFolder(wanted);
+  if (!folder) console.error(`${wanted.programs.join(' and ')} not found; trying to install ${wanted.debian}.`);
+  for (const install of installers) {
+    if (folder) break;
+    install();
+    folder = findFolder(wanted);
+  }
+  if (folder) return folder;
+  throw new Error(
+    [
+      `This needs ${wanted.programs.join(' and ')} on the PATH. Install with one of:`,
+      `  sudo apt-get install ${wanted.debian}`,
+      `  brew install ${wanted.homebrew}`,
+      `  micromamba install -c conda-forge ${wanted.conda}`,
+    ].join('\n'),
+  );
+}

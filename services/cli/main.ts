@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { SetupError } from '../../shared/errors.js';
+import { loadDotEnv } from './dot-env.js';
+
+const program = new Command('postern').description(
+  'Turns one YAML app file into a governed MCP server over PostgreSQL',
+);
+
+/** Each command's file exports `run`, and is loaded only when asked for, so that no command pays for another's imports. */
+function lazily(load: () => Promise<{ run(...args: never[]): unknown }>): (...args: unknown[]) => Promise<void> {
+  return async (...args) => void (await (await load()).run(...(args as never[])));
+}
+
+program
+  .command('core <app>')
+  .description('run the core, which owns the app file and the database')
+  .action(lazily(() => import('./commands/core.js')));
+
+program
+  .command('gateway')
+  .description('run an MCP gateway in front of a core')
+  .action(lazily(() => import('./commands/gateway.js')));
+
+try {
+  loadDotEnv();
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof SetupError ? error.message : error);
+  process.exit(1);
+}

@@ -1,0 +1,43 @@
+import { collectDefaultMetrics } from 'prom-client';
+import { z } from 'zod';
+import { commonSettings, readEnvironment } from '../../shared/environment.js';
+import { log } from '../../shared/log.js';
+import type { Service } from '../../shared/service.js';
+
+const { LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS } = commonSettings;
+const processSettings = z.object({ LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS });
+const FLUSH_MS = 5000;
+
+/** Makes this process one service: its log level, its process metrics, and a graceful stop on a signal. */
+export async function runService(name: 'core' | 'gateway', start: () => Promise<Service>): Promise<void> {
+  const settings = readEnvironment(processSettings, process.env);
+  log.level = settings.LOG_LEVEL;
+  log.setBindings({ service: name });
+  collectDefaultMetrics();
+
+  let service: Service | undefined;
+  let stopping = false;
+  async function stop(): Promise<void> {
+    if (stopping) return;
+    stopping = true;
+    // Before it serves there is nothing to finish, and a migration is one transaction.
+    if (!service) process.exit(0);
+    log.info('Stopping');
+    setTimeout(
+      () => {
+        log.error('Could not stop in time');
+        process.exit(1);
+      },
+      settings.SHUTDOWN_DELAY_MS + settings.SHUTDOWN_TIMEOUT_MS + FLUSH_MS,
+    );
+    await service.close();
+    process.exit(0);
+  }
+  // `disconnect` is the end of a parent that started this process with an IPC channel, as `postern start` does.
+  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, stop);
+
+  service = await start();
+  void service.closed?.then(stop);
+  log.info({ url: service.url }, 'Ready');
+  process.send?.({ url: service.url });
+}

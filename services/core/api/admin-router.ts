@@ -1,0 +1,11 @@
+import { adminProcedure, router } from './trpc.js';
+
+/** What operators do, from the console or the command line. It is the same for every app. */
+export const adminRouter = router({
+  app: adminProcedure.query(({ ctx: { app } }) => {
+    const { name, version, description, revision, roles, hasAuth, skipped, warnings } = app;
+    return { name, version, description, revision, roles, hasAuth, skipped, warnings };
+  }),
+});
+
+export type AdminRouter = typeof adminRouter;

@@ -1,0 +1,30 @@
+import { initTRPC } from '@trpc/server';
+import { newCallId } from '../../../shared/call-id.js';
+import { PosternError } from '../../../shared/errors.js';
+import type { CallContext } from '../context.js';
+import { errorBodyOf, toTrpcError } from './errors.js';
+
+/** One HTTP request, which may carry several calls. */
+export type RequestContext = Omit<CallContext, 'callId'>;
+
+const t = initTRPC.context<RequestContext>().create({
+  isDev: false,
+  errorFormatter({ shape, error }) {
+    const postern = errorBodyOf(error);
+    return { ...shape, message: postern.message, data: { ...shape.data, postern } };
+  },
+});
+
+export const { router } = t;
+
+/** For any authenticated caller. Its `ctx` is a `CallContext`, ready for `execute`. Throw a `PosternError` to refuse. */
+export const procedure = t.procedure.use(async ({ next }) => {
+  const result = await next({ ctx: { callId: newCallId() } });
+  if (!result.ok) throw toTrpcError(result.error);
+  return result;
+});
+
+export const adminProcedure = procedure.use(({ ctx: { caller }, next }) => {
+  if (caller.role !== 'admin' || caller.readOnly) throw new PosternError('forbidden', 'Only an admin may do this.');
+  return next();
+});

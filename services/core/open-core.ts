@@ -1,0 +1,26 @@
+import { localUrl } from '../../shared/http/server.js';
+import type { App } from './app/model.js';
+import type { CoreConfig } from './config.js';
+import type { Core } from './context.js';
+import { Database } from './database/database.js';
+import { checkConnection } from './database/health.js';
+import { migrate } from './schema/migrate.js';
+
+export interface CoreOptions {
+  /** `DATABASE_URL` leads to PGlite. */
+  readonly embedded?: boolean;
+}
+
+/** A core that can run operations, on a migrated database. It serves nothing. End it with `database.close()`. */
+export async function openCore(app: App, config: CoreConfig, { embedded }: CoreOptions = {}): Promise<Core> {
+  await checkConnection(config.DATABASE_URL);
+  const database = new Database(config, { embedded });
+  try {
+    await migrate(database, app, {});
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+  const baseUrl = config.BASE_URL?.replace(/\/+$/, '') ?? localUrl(config.CORE_HOST, config.CORE_PORT);
+  return { config, database, baseUrl, app };
+}

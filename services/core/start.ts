@@ -1,0 +1,58 @@
+import type { Environment } from '../../shared/environment.js';
+import { listen } from '../../shared/http/server.js';
+import type { Service } from '../../shared/service.js';
+import { StaticTokens } from '../../shared/static-tokens.js';
+import { createAuthenticate } from './api/authenticate.js';
+import { loadApp } from './app/load-app.js';
+import type { App } from './app/model.js';
+import { readCoreConfig } from './config.js';
+import type { Core } from './context.js';
+import { watchDatabase } from './database/health.js';
+import { logNotices } from './notices.js';
+import { openCore, type CoreOptions } from './open-core.js';
+import { createReloader } from './reload.js';
+import { coreRoutes } from './routes.js';
+
+export interface CoreService extends Service {
+  readonly url: string;
+  readonly core: Core;
+  /** Reads the app file again. If that fails, the failure is logged and the earlier version stays. */
+  reload(): Promise<void>;
+}
+
+export async function startCore(
+  appPath: string,
+  environment: Environment,
+  options?: CoreOptions,
+): Promise<CoreService> {
+  const config = readCoreConfig(environment);
+  const apiTokens = new StaticTokens('API_TOKEN_', environment);
+  async function load(): Promise<App> {
+    const app = await loadApp(appPath);
+    apiTokens.checkRoles(app.roles);
+    return app;
+  }
+
+  const app = await load();
+  const server = await listen({ host: config.CORE_HOST, port: config.CORE_PORT, prefix: 'CORE', shutdown: config });
+  const core = await openCore(app, { ...config, BASE_URL: config.BASE_URL ?? server.url }, options);
+  logNotices(app);
+
+  /** Work besides requests. It is closed after the last request and before the database. */
+  const background: { close(): Promise<void> }[] = [];
+
+  const databaseIsUp = watchDatabase(core.database);
+  const routes = await coreRoutes(core, createAuthenticate(apiTokens));
+  server.serve(routes, async () => ((await databaseIsUp()) ? undefined : 'PostgreSQL does not answer'));
+
+  return {
+    url: server.url,
+    core,
+    reload: createReloader(core, load),
+    async close() {
+      await server.close();
+      await Promise.all(background.map((work) => work.close()));
+      await core.database.close();
+    },
+  };
+}

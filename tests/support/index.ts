@@ -1,0 +1,6 @@
+export { eventually } from '../../scripts/servers/eventually.js';
+export * from './cli.js';
+export * from './clients.js';
+export * from './core.js';
+export * from './scratch.js';
+export * from './stack.js';
