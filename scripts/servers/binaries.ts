@@ -15,8 +15,12 @@ export const isRoot: boolean = process.getuid?.() === 0;
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 
 /** Outside the home folder, which the unprivileged account that runs PostgreSQL for root may be unable to read. */
-function condaPrefix({ conda }: ServerPackage): string {
-  return join(isRoot ? '/opt' : join(userInfo().homedir || tmpdir(), '.cache'), 'postern-servers', conda);
+export function condaPrefix(conda: string): string {
+  return join(
+    isRoot ? '/opt' : join(userInfo().homedir || tmpdir(), '.cache'),
+    'postern-servers',
+    conda.replace('=', '-'),
+  );
 }
 
 function findFolder(wanted: ServerPackage): string | undefined {
@@ -24,12 +28,16 @@ function findFolder(wanted: ServerPackage): string | undefined {
   return [
     ...(process.env.PATH ?? '').split(delimiter),
     ...versions.sort((a, b) => Number(b) - Number(a)).map((version) => join(DEBIAN_POSTGRES, version, 'bin')),
-    join(condaPrefix(wanted), 'bin'),
+    join(condaPrefix(wanted.conda), 'bin'),
   ].find((folder) => wanted.programs.every((program) => existsSync(join(folder, program))));
 }
 
 function run(command: string, ...args: string[]): void {
   spawnSync(command, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
+}
+
+export function installWithConda(conda: string): void {
+  run('micromamba', 'create', '-yq', '-p', condaPrefix(conda), '-c', 'conda-forge', conda);
 }
 
 /** The folder that holds a server's programs. Installs them when they are missing and this account can. */
@@ -40,7 +48,7 @@ export function programFolder(wanted: ServerPackage): string {
       run('apt-get', 'update', '-qq');
       run('apt-get', 'install', '-y', '-qq', '--no-install-recommends', wanted.debian);
     },
-    (): void => run('micromamba', 'create', '-yq', '-p', condaPrefix(wanted), '-c', 'conda-forge', wanted.conda),
+    (): void => installWithConda(wanted.conda),
   ];
   let folder = findFolder(wanted);
   if (!folder) console.error(`${wanted.programs.join(' and ')} not found; trying to install ${wanted.debian}.`);

@@ -22,6 +22,11 @@ program
   .description('run an MCP gateway in front of a core')
   .action(lazily(() => import('./commands/gateway.js')));
 
+program
+  .command('connect <url>')
+  .description('bridge stdio to a running gateway, with the token in MCP_TOKEN')
+  .action(lazily(() => import('./commands/connect.js')));
+
 try {
   loadDotEnv();
   await program.parseAsync();

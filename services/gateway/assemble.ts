@@ -10,6 +10,7 @@ import { createToolSets } from './core-client/tool-sets.js';
 import { InFlight } from './limits/in-flight.js';
 import { createQuota, type Quota } from './limits/quota.js';
 import { createExchange, type Exchange } from './mcp/exchange.js';
+import { warnOfToolLists } from './tool-warnings.js';
 
 /** Everything behind a transport. */
 export interface Gateway {
@@ -35,17 +36,23 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
     throw error;
   });
 
-  const quota = createQuota({ minute: config.MCP_RATE_LIMIT_PER_MINUTE, day: config.MCP_RATE_LIMIT_PER_DAY }, app, redis);
+  const quota = createQuota(
+    { minute: config.MCP_RATE_LIMIT_PER_MINUTE, day: config.MCP_RATE_LIMIT_PER_DAY },
+    app,
+    redis,
+  );
   const inFlight = new InFlight(config.MCP_MAX_IN_FLIGHT);
+  const toolSets = createToolSets(core, app, {
+    mode: config.MCP_TOOL_MODE,
+    confirmDestructive: config.MCP_CONFIRM_DESTRUCTIVE,
+    exposeInternals: config.MCP_EXPOSE_INTERNALS,
+  });
+  void warnOfToolLists(app.summary.roles, toolSets);
   const exchange = createExchange({
     app,
     quota,
     inFlight,
-    toolSets: createToolSets(core, app, {
-      mode: config.MCP_TOOL_MODE,
-      confirmDestructive: config.MCP_CONFIRM_DESTRUCTIVE,
-      exposeInternals: config.MCP_EXPOSE_INTERNALS,
-    }),
+    toolSets,
     callTool: createCallTool(createExecutor(core), createConfirm(config.CORE_SERVICE_SECRET, app, redis)),
     record: createRecorder(config, core, app, redis),
   });

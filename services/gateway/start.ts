@@ -24,12 +24,12 @@ async function startStdio(config: GatewayConfig, tokens: StaticTokens): Promise<
     await gateway.close(0);
     throw error;
   }
-  const { ended, stopReading } = bridgeStdio(
+  const { closed, stopReading } = bridgeStdio(
     async (parsed, headers, body) => (await gateway.exchange({ principal, headers, parsed, bytes: body.length })).body,
   );
   log.info({ role: principal.caller.role }, 'Serving MCP on stdio');
   return {
-    ended,
+    closed,
     close() {
       stopReading();
       return gateway.close(Date.now() + config.SHUTDOWN_TIMEOUT_MS);
@@ -39,7 +39,12 @@ async function startStdio(config: GatewayConfig, tokens: StaticTokens): Promise<
 
 async function startHttp(config: GatewayConfig, tokens: StaticTokens): Promise<Service> {
   if (config.MCP_ENABLED && config.MCP_AUTH_STRATEGY === 'token') requireTokens(tokens);
-  const server = await listen({ host: config.GATEWAY_HOST, port: config.GATEWAY_PORT, prefix: 'GATEWAY', shutdown: config });
+  const server = await listen({
+    host: config.GATEWAY_HOST,
+    port: config.GATEWAY_PORT,
+    prefix: 'GATEWAY',
+    shutdown: config,
+  });
   if (!config.MCP_ENABLED) {
     log.warn('MCP is off, so only probes are answered. Set MCP_ENABLED=true to serve tools');
     server.serve(disabledApp());
@@ -58,7 +63,9 @@ async function startHttp(config: GatewayConfig, tokens: StaticTokens): Promise<S
     const { core, app } = gateway;
     const endpoint = endpointUrl(config, server.url);
     const authenticator = await createAuthenticator({ config, tokens, core, app, endpoint });
-    server.serve(gatewayApp(config, endpoint, authenticator, gateway), () => (app.coreIsUp ? undefined : 'the core does not answer'));
+    server.serve(gatewayApp(config, endpoint, authenticator, gateway), () =>
+      app.coreIsUp ? undefined : 'the core does not answer',
+    );
     log.info({ endpoint: endpoint.href }, 'Serving MCP');
     return { url: server.url, close: () => close().then(() => authenticator.close?.()) };
   } catch (error) {
@@ -72,7 +79,9 @@ export async function startGateway(environment: Environment, { standalone = fals
   const config = readGatewayConfig(environment);
   const tokens = new StaticTokens('MCP_TOKEN_', environment);
   if (config.REDIS_URL === undefined && !standalone) {
-    throw new SetupError('REDIS_URL: is required, so that replicas share limits. Only `postern start` and `postern dev` do without');
+    throw new SetupError(
+      'REDIS_URL: is required, so that replicas share limits. Only `postern start` and `postern dev` do without',
+    );
   }
   return (config.MCP_TRANSPORT === 'stdio' ? startStdio : startHttp)(config, tokens);
 }

@@ -1,7 +1,7 @@
 import { Counter } from 'prom-client';
 import type { Caller } from '../../../shared/caller.js';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
-import type { ExecuteInput } from '../../../shared/internal-api.js';
+import type { ExecuteInput, Finished } from '../../../shared/internal-api.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import type { Operation, Outcome } from '../../../shared/operation.js';
@@ -15,7 +15,10 @@ const GROUPED_BYTES = 32 * 1024;
 const OPTIONS = { context: { silenceMs: 2.5 * LIMITS.statementMs } };
 
 const NOTHING_DONE: Outcome = {
-  error: { code: 'unavailable', message: 'The server is unavailable and nothing was done. Try again in a few seconds.' },
+  error: {
+    code: 'unavailable',
+    message: 'The server is unavailable and nothing was done. Try again in a few seconds.',
+  },
 };
 const OUTCOME_UNKNOWN: Outcome = {
   error: {
@@ -60,8 +63,10 @@ export function createExecutor({ client }: CoreConnection): (call: CoreCall) => 
     let failure: CoreFailure | undefined;
     try {
       for await (const line of await client.execute.mutate(toInput(waiters), OPTIONS)) {
-        for (const [index, result, recordIds] of line) {
-          waiters[index]!.resolve(typeof result === 'string' ? { json: result, recordIds: recordIds! } : { error: result });
+        for (const [index, result, recordIds] of line as Finished[]) {
+          waiters[index]!.resolve(
+            typeof result === 'string' ? { json: result, recordIds: recordIds! } : { error: result },
+          );
           unanswered[index] = undefined;
         }
       }
@@ -73,7 +78,10 @@ export function createExecutor({ client }: CoreConnection): (call: CoreCall) => 
   }
 
   function recover(waiters: readonly Waiter[], failure: CoreFailure, attempt: number): void {
-    log.warn({ reason: failure.message, attempt, callIds: waiters.map(({ call }) => call.id) }, 'The core did not answer');
+    log.warn(
+      { reason: failure.message, attempt, callIds: waiters.map(({ call }) => call.id) },
+      'The core did not answer',
+    );
     const pause = retryPause(failure, attempt);
     const again = waiters.filter(({ call: { operation }, resolve }) => {
       const harmless = failure.stage === 'unstarted' || operation.kind === 'read' || operation.kind === 'list';

@@ -11,8 +11,8 @@ import type { ToolSets } from '../core-client/tool-sets.js';
 import { placesFor, type InFlight } from '../limits/in-flight.js';
 import type { Quota } from '../limits/quota.js';
 import { directReply } from './direct-reply.js';
-import { methodOf, paramsOf, type McpHeaders, type Parsed } from './message.js';
-import { errorReply, overloadedReply, rateLimitedReply, requestId, RPC, unavailableReply, type Reply } from './reply.js';
+import { isNotification, methodOf, paramsOf, type McpHeaders, type Parsed } from './message.js';
+import { errorReply, overloadedReply, rateLimitedReply, RPC, unavailableReply, type Reply } from './reply.js';
 import { sdkReply } from './sdk-reply.js';
 import type { ToolPort } from './wire.js';
 
@@ -63,7 +63,7 @@ function usesTools({ message, call }: Part): boolean {
 /** Notifications are free: a client sends them by the protocol's wish, not its own. */
 function addCost(total: number, { message, call }: Part): number {
   if (call) return total + call.cost;
-  return methodOf(message)?.startsWith('notifications/') && requestId(message) === undefined ? total : total + 1;
+  return isNotification(message) ? total : total + 1;
 }
 
 function joinReplies(replies: readonly Reply[]): Reply {
@@ -73,7 +73,12 @@ function joinReplies(replies: readonly Reply[]): Reply {
 
 export function createExchange({ app, toolSets, quota, inFlight, callTool, record }: ExchangeParts): Exchange {
   /** Every admitted call passes here once, so it has one audit event whoever answers or refuses it. */
-  async function answer({ message, call }: Part, headers: McpHeaders, tools?: ToolSet, refusal?: Reply): Promise<Reply> {
+  async function answer(
+    { message, call }: Part,
+    headers: McpHeaders,
+    tools?: ToolSet,
+    refusal?: Reply,
+  ): Promise<Reply> {
     const port: ToolPort = { app: app.summary, listTools: () => tools!, callTool: (canAsk) => callTool(call!, canAsk) };
     let reply: Reply;
     try {
@@ -112,7 +117,9 @@ export function createExchange({ app, toolSets, quota, inFlight, callTool, recor
         return { ...rateLimitedReply(verdict, message), verdict };
       }
       const { status, body } = Array.isArray(message)
-        ? await Promise.all(parts.map((part) => answer(part, headers, tools, refusal))).then((all) => refusal ?? joinReplies(all))
+        ? await Promise.all(parts.map((part) => answer(part, headers, tools, refusal))).then(
+            (all) => refusal ?? joinReplies(all),
+          )
         : await answer(parts[0]!, headers, tools, refusal);
       return { status, body, verdict };
     } catch (error) {

@@ -1,10 +1,22 @@
 import { PROTOCOL_VERSION_META_KEY } from '@modelcontextprotocol/server';
 import { LIMITS } from '../../../shared/limits.js';
 import { lineSplitter } from '../line-splitter.js';
-import { metaOf, methodOf, paramsOf, parseMessage, TOO_LARGE, unreadable, type McpHeaders, type Parsed } from '../mcp/message.js';
+import {
+  isNotification,
+  metaOf,
+  methodOf,
+  paramsOf,
+  parseMessage,
+  TOO_LARGE,
+  unreadable,
+  type McpHeaders,
+  type Parsed,
+} from '../mcp/message.js';
 
 /** Past this many unanswered messages, or while the client is not reading, input waits in the pipe. */
 const MAX_PENDING = 256;
+/** A line somewhat over the limit is still read, so that its refusal can name the request and the client need not hang. */
+const MAX_LINE_BYTES = 16 * LIMITS.bodyBytes;
 const NO_BODY = Buffer.alloc(0);
 
 /** Answers one message with JSON on a single line, or with nothing. Never rejects. */
@@ -12,7 +24,7 @@ export type Answerer = (parsed: Parsed, headers: McpHeaders, body: Buffer) => Pr
 
 export interface Bridge {
   /** Resolves once the client has closed its end and everything that it sent is answered. */
-  readonly ended: Promise<void>;
+  readonly closed: Promise<void>;
   stopReading(): void;
 }
 
@@ -26,7 +38,11 @@ function headersFor(message: unknown, legacyVersion: string | undefined): McpHea
   const method = methodOf(message);
   const claimed = headerValue(metaOf(message)?.[PROTOCOL_VERSION_META_KEY]);
   if (claimed === undefined) return { 'mcp-protocol-version': legacyVersion };
-  return { 'mcp-protocol-version': claimed, 'mcp-method': headerValue(method), 'mcp-name': headerValue(paramsOf(message)?.name) };
+  return {
+    'mcp-protocol-version': claimed,
+    'mcp-method': headerValue(method),
+    'mcp-name': headerValue(paramsOf(message)?.name),
+  };
 }
 
 /** Serves MCP on stdin and stdout by treating each line as a stateless HTTP request. Both eras come through as they are. */
@@ -36,7 +52,7 @@ export function bridgeStdio(answer: Answerer): Bridge {
   let pending = 0;
   let reading = true;
   let end: () => void;
-  const ended = new Promise<void>((resolve) => (end = resolve));
+  const closed = new Promise<void>((resolve) => (end = resolve));
 
   function pace(): void {
     if (!reading && pending === 0) stdout.write('', () => end());
@@ -53,7 +69,7 @@ export function bridgeStdio(answer: Answerer): Bridge {
     if (reply && methodOf(parsed.message) === 'initialize') {
       legacyVersion = (JSON.parse(reply) as { result?: { protocolVersion: string } }).result?.protocolVersion;
     }
-    if (reply) stdout.write(`${reply}\n`);
+    if (reply && !isNotification(parsed.message)) stdout.write(`${reply}\n`);
     pending--;
     pace();
   }
@@ -63,12 +79,12 @@ export function bridgeStdio(answer: Answerer): Bridge {
     pace();
   }
 
-  const split = lineSplitter((line) => void serve(line), LIMITS.bodyBytes);
+  const split = lineSplitter((line) => void serve(line), MAX_LINE_BYTES);
   stdin.on('data', split).on('error', stopReading);
   stdin.on('end', () => {
     split(Buffer.from('\n'));
     stopReading();
   });
   stdout.on('drain', pace).on('error', stopReading);
-  return { ended, stopReading };
+  return { closed, stopReading };
 }

@@ -1,0 +1,6 @@
+import { connect } from '../../gateway/stdio/connect.js';
+
+export async function run(url: string): Promise<void> {
+  await connect(url, process.env);
+  process.exit(0);
+}
