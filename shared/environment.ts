@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SetupError } from './errors.js';
+import { redisUrlSetting } from './redis-url.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -26,7 +27,7 @@ export const portSetting = integerSetting(0, 65_535);
 
 /** The settings that both services read. */
 export const commonSettings = {
-  REDIS_URL: z.string().optional(),
+  REDIS_URL: redisUrlSetting.optional(),
   CORE_SERVICE_SECRET: secretSetting,
   LOG_LEVEL: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']).default('info'),
   /** How long a stopping service keeps accepting while its readiness is off, so that a load balancer can notice. */

@@ -59,6 +59,8 @@ export interface Table {
   readonly checks: readonly { readonly name: string; readonly sql: string }[];
   /** Declared under `foreignKeys`; those behind relations follow from `relations`. */
   readonly foreignKeys: readonly ForeignKey[];
+  /** False leaves a managed table without the index that serves `search`. */
+  readonly searchIndex?: boolean;
 }
 
 export interface Field {

@@ -1,0 +1,103 @@
+import { once } from 'node:events';
+import { isIP } from 'node:net';
+import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import { Gauge } from 'prom-client';
+import { log } from './log.js';
+import { warnOfRedisSettings } from './redis-durability.js';
+import { parseRedisUrl, type RedisAddress } from './redis-url.js';
+
+export type RedisClient = Redis | Cluster;
+
+const CALL_TIMEOUT_MS = 250;
+const CONNECT_TIMEOUT_MS = 2000;
+
+const redisUp = new Gauge({ name: 'postern_redis_up', help: '1 while the connection to Redis is ready, otherwise 0' });
+
+function retryDelay(attempt: number): number {
+  return Math.min(attempt * 100, 1000);
+}
+
+function createClient(address: RedisAddress, timeoutMs: number): RedisClient {
+  const { topology, nodes, username, password, db } = address;
+  const { host, port } = nodes[0]!;
+  // A command is answered in time or fails. One that is queued or sent again would be counted long after its call.
+  const options = {
+    username,
+    password,
+    tls: address.tls ? {} : undefined,
+    connectionName: 'postern',
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    commandTimeout: timeoutMs,
+    socketTimeout: timeoutMs,
+    disconnectTimeout: timeoutMs,
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
+  } satisfies RedisOptions;
+
+  if (topology === 'cluster') {
+    return new Cluster([...nodes], {
+      redisOptions: options,
+      enableOfflineQueue: false,
+      clusterRetryStrategy: retryDelay,
+      // Zero turns off sending a command again after its connection closed or while the cluster is down.
+      retryDelayOnFailover: 0,
+      retryDelayOnClusterDown: 0,
+      slotsRefreshInterval: 5000,
+      // Certificates name hosts, so names must reach the TLS socket unresolved.
+      dnsLookup: (name, done) => done(null, name),
+    });
+  }
+  const single = {
+    ...options,
+    db,
+    enableOfflineQueue: false,
+    retryStrategy: retryDelay,
+    // A demoted primary keeps its connections open.
+    reconnectOnError: (error: Error) => error.message.startsWith('READONLY'),
+  } satisfies RedisOptions;
+  if (topology === 'standalone') {
+    return new Redis({ ...single, host, port, tls: options.tls && { servername: isIP(host) ? undefined : host } });
+  }
+  return new Redis({
+    ...single,
+    sentinels: [...nodes],
+    name: address.masterName,
+    sentinelUsername: address.sentinelUsername,
+    sentinelPassword: address.sentinelPassword,
+    sentinelTLS: options.tls,
+    enableTLSForSentinelMode: address.tls,
+    sentinelCommandTimeout: CONNECT_TIMEOUT_MS,
+    sentinelRetryStrategy: retryDelay,
+    failoverDetector: true,
+  });
+}
+
+/** Logs an outage once, however many attempts it takes to end. */
+function watch(redis: RedisClient): void {
+  let down = false;
+  redis.on('error', (error: unknown) => {
+    if (!down) log.warn({ err: error }, 'Redis is not reachable; reconnecting in the background');
+    down = true;
+  });
+  redis.on('close', () => redisUp.set(0));
+  redis.on('ready', () => {
+    if (down) log.info('Redis is reachable again');
+    down = false;
+    redisUp.set(1);
+  });
+  redis.once('ready', () => void warnOfRedisSettings(redis instanceof Cluster ? redis.nodes('master') : [redis]));
+}
+
+/**
+ * Resolves once the first attempt has ended, well or not: the client keeps reconnecting until `disconnect()`, and
+ * meanwhile its commands fail at once.
+ */
+export async function connectRedis(
+  url: string,
+  { timeoutMs = CALL_TIMEOUT_MS }: { timeoutMs?: number } = {},
+): Promise<RedisClient> {
+  const redis = createClient(parseRedisUrl(url), timeoutMs);
+  watch(redis);
+  await once(redis, 'ready', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }).catch(() => undefined);
+  return redis;
+}

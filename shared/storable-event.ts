@@ -1,0 +1,42 @@
+import type { AuditEvent } from './audit-event.js';
+
+const NAME_LENGTH = 128;
+/** Caller ids come from outside issuers. Three bytes a character still fit an index entry. */
+const ID_LENGTH = 512;
+const INPUT_BYTES = 8 * 1024;
+const MAX_UTF8_BYTES_PER_UNIT = 3;
+/** Leaves room for a preview in which every character takes three bytes. */
+const PREVIEW_LENGTH = 2048;
+
+/** `JSON.stringify` writes NUL and lone surrogates, which PostgreSQL refuses, as these escapes and in no other way. */
+const UNSTORABLE_OR_BACKSLASH = /\\(?:u0000|ud[89a-f][0-9a-f]{2}|\\)/g;
+
+function replaceUnstorable(json: string): string {
+  if (!json.includes('\\u')) return json;
+  return json.replace(UNSTORABLE_OR_BACKSLASH, (escape) => (escape === '\\\\' ? escape : '\uFFFD'));
+}
+
+function serializeInput(input: unknown): string {
+  let json: string;
+  try {
+    json = JSON.stringify(input) ?? 'null';
+  } catch {
+    // Nested deeper than the stack allows.
+    return '{"_truncated":true}';
+  }
+  if (json.length * MAX_UTF8_BYTES_PER_UNIT <= INPUT_BYTES) return json;
+  const bytes = Buffer.byteLength(json);
+  if (bytes <= INPUT_BYTES) return json;
+  return JSON.stringify({ _truncated: true, bytes, preview: json.slice(0, PREVIEW_LENGTH) });
+}
+
+/** The JSON text of one event, cut to the audit table's limits and free of text that PostgreSQL cannot store. */
+export function serializeAuditEvent(event: AuditEvent): string {
+  const rest = JSON.stringify({
+    ...event,
+    tool_name: event.tool_name.slice(0, NAME_LENGTH),
+    caller_id: event.caller_id.slice(0, ID_LENGTH),
+    input: undefined,
+  });
+  return replaceUnstorable(`${rest.slice(0, -1)},"input":${serializeInput(event.input)}}`);
+}
