@@ -1,0 +1,40 @@
+const INTEGER_DIGITS: Readonly<Record<string, number>> = { smallint: 5, integer: 10, bigint: 19 };
+
+function textLength(type: string): number | undefined {
+  if (type === 'text') return Infinity;
+  const length = /^character varying\((\d+)\)$/.exec(type)?.[1];
+  return length === undefined ? undefined : Number(length);
+}
+
+/** Digits before and after the point. */
+function digits(type: string): { whole: number; fraction: number } | undefined {
+  if (type === 'numeric') return { whole: Infinity, fraction: Infinity };
+  const whole = INTEGER_DIGITS[type];
+  if (whole !== undefined) return { whole, fraction: 0 };
+  const match = /^numeric\((\d+),(\d+)\)$/.exec(type);
+  return match ? { whole: Number(match[1]) - Number(match[2]), fraction: Number(match[2]) } : undefined;
+}
+
+/** Whether `to` holds every value of `from` unchanged. */
+export function holdsEveryValue(from: string, to: string): boolean {
+  if (from === to) return true;
+  if (from.endsWith('[]') && to.endsWith('[]')) return holdsEveryValue(from.slice(0, -2), to.slice(0, -2));
+  const [oldLength, newLength] = [from, to].map(textLength);
+  if (oldLength && newLength) return newLength >= oldLength;
+  const [oldDigits, newDigits] = [from, to].map(digits);
+  if (!oldDigits || !newDigits || newDigits.fraction < oldDigits.fraction) return false;
+  // An integer type does not reach every number with as many digits as its largest.
+  return to in INTEGER_DIGITS ? newDigits.whole > oldDigits.whole : newDigits.whole >= oldDigits.whole;
+}
+
+/** The SQL that turns a column's values into another type, cutting and rounding where it must. */
+export function conversion(column: string, from: string, to: string): string {
+  if (to === 'jsonb') return `to_jsonb(${column})`;
+  if (from === 'jsonb') return `(${column} #>> '{}')::${to}`;
+  if (to.endsWith('[]') && !from.endsWith('[]')) {
+    return `case when ${column} is not null then array[${column}::text]::${to} end`;
+  }
+  if (from === 'timestamp with time zone' && to === 'date') return `(${column} at time zone 'UTC')::date`;
+  if (from === 'date' && to === 'timestamp with time zone') return `${column}::timestamp at time zone 'UTC'`;
+  return digits(from) && digits(to) ? `${column}::${to}` : `${column}::text::${to}`;
+}

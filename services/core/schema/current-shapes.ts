@@ -1,0 +1,67 @@
+import { primaryKeyName } from './constraints.js';
+import type { Ledger } from './ledger.js';
+import type { MigrationSession } from './session.js';
+import { named, qualifiedName, type TableShape } from './shape.js';
+
+interface CatalogTable {
+  readonly schema: string;
+  readonly name: string;
+  readonly columns: readonly { name: string; type: string; notNull: boolean; hasDefault: boolean }[];
+  readonly parts: readonly string[];
+}
+
+export interface CurrentShapes {
+  /** By qualified name. Columns and indexes that someone else added are left out, and so left alone. */
+  readonly ours: ReadonlyMap<string, TableShape>;
+  /** Wanted names that belong to something Postern did not create for this app. */
+  readonly foreign: ReadonlySet<string>;
+}
+
+/** Avoids the `pg_get_*` functions, which lock the tables that they describe. */
+const CATALOG_TABLES = `
+  select nspname as schema, relname as name,
+    (select coalesce(json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod),
+        'notNull', attnotnull, 'hasDefault', atthasdef)), '[]')
+      from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped) as columns,
+    array(select conname::text from pg_constraint where conrelid = c.oid
+      union all select indexrelname.relname::text from pg_index
+        join pg_class indexrelname on indexrelname.oid = indexrelid where indrelid = c.oid) as parts
+  from pg_class c join pg_namespace n on n.oid = relnamespace
+  where (nspname, relname) in (select * from unnest($1::name[], $2::name[]))`;
+
+/** The recorded shape, corrected by what the catalog says has been dropped or altered by hand. */
+function corrected(recorded: TableShape, found: CatalogTable): TableShape {
+  return {
+    ...recorded,
+    columns: recorded.columns.flatMap((column) => {
+      const live = named(found.columns, column.name);
+      if (!live) return [];
+      const defaultSql = live.hasDefault ? column.defaultSql : undefined;
+      return [{ ...column, type: live.type, notNull: live.notNull, defaultSql }];
+    }),
+    parts: recorded.parts.filter(({ name }) => found.parts.includes(name)),
+  };
+}
+
+export async function readCurrentShapes(
+  { query }: MigrationSession,
+  ledger: Ledger,
+  wanted: readonly TableShape[],
+): Promise<CurrentShapes> {
+  const sought = [...ledger.tables, ...wanted];
+  const found = await query<CatalogTable>(CATALOG_TABLES, [
+    sought.map(({ schema }) => schema),
+    sought.map(({ name }) => name),
+  ]);
+  const recorded = new Map(ledger.tables.map((shape) => [qualifiedName(shape), shape]));
+  const ours = new Map<string, TableShape>();
+  const foreign = new Set<string>();
+  for (const table of found) {
+    const name = qualifiedName(table);
+    const shape = recorded.get(name);
+    // The key's name tells our table from one that somebody made after dropping it.
+    if (shape && table.parts.includes(primaryKeyName(table.name))) ours.set(name, corrected(shape, table));
+    else foreign.add(name);
+  }
+  return { ours, foreign };
+}

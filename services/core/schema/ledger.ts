@@ -1,0 +1,76 @@
+import type { MigrationSession } from './session.js';
+import type { TableShape } from './shape.js';
+
+/** What earlier migrations recorded in the system schema. */
+export interface Ledger {
+  readonly appName: string;
+  /** The auth schema that Postern made, if it has made one. */
+  readonly authSchema: string | null;
+  /** The app file's revisions, in the order that they were last applied. */
+  readonly revisions: readonly string[];
+  readonly migrations: readonly string[];
+  /** Every table that Postern created for the app. */
+  readonly tables: readonly TableShape[];
+}
+
+/** Its presence marks a schema as Postern's. */
+export const INSTALLATION_TABLE = 'postern_installation';
+const REVISIONS_KEPT = 50;
+
+export function emptyLedger(appName: string): Ledger {
+  return { appName, authSchema: null, revisions: [], migrations: [], tables: [] };
+}
+
+export async function createLedger({ knex, schemaNames, app }: MigrationSession): Promise<void> {
+  await knex.schema
+    .withSchema(schemaNames.system)
+    .createTable(INSTALLATION_TABLE, (table) => {
+      table.text('app_name').primary();
+      table.text('auth_schema');
+      table.specificType('revisions', 'text[]').notNullable().defaultTo('{}');
+    })
+    .createTable('migrations', (table) => {
+      table.text('name').primary();
+      table.timestamp('applied_at').notNullable().defaultTo(knex.fn.now());
+    })
+    .createTable('managed_tables', (table) => {
+      table.text('schema_name');
+      table.text('table_name');
+      table.jsonb('shape').notNullable();
+      table.primary(['schema_name', 'table_name']);
+    });
+  await knex(INSTALLATION_TABLE).withSchema(schemaNames.system).insert({ app_name: app.name });
+}
+
+export async function readLedger({ query, system }: MigrationSession): Promise<Ledger> {
+  const [ledger] = await query<Ledger>(`
+    select app_name as "appName", auth_schema as "authSchema", revisions,
+      array(select name from ${system}.migrations) as migrations,
+      (select coalesce(json_agg(shape), '[]') from ${system}.managed_tables) as tables
+    from ${system}.${INSTALLATION_TABLE}`);
+  return ledger!;
+}
+
+export async function recordRevision({ query, system, app }: MigrationSession, { revisions }: Ledger): Promise<void> {
+  if (revisions.at(-1) === app.revision) return;
+  const latest = [...revisions.filter((revision) => revision !== app.revision), app.revision].slice(-REVISIONS_KEPT);
+  await query(`update ${system}.${INSTALLATION_TABLE} set revisions = $1`, [latest]);
+}
+
+export async function recordTables(
+  { query, system }: MigrationSession,
+  changed: readonly TableShape[],
+  dropped: readonly TableShape[],
+): Promise<void> {
+  if (changed.length > 0) {
+    await query(
+      `insert into ${system}.managed_tables
+       select shape->>'schema', shape->>'name', shape from jsonb_array_elements($1) as shape
+       on conflict (schema_name, table_name) do update set shape = excluded.shape`,
+      [JSON.stringify(changed)],
+    );
+  }
+  for (const { schema, name } of dropped) {
+    await query(`delete from ${system}.managed_tables where schema_name = $1 and table_name = $2`, [schema, name]);
+  }
+}

@@ -1,0 +1,39 @@
+import { createAuditTables } from '../audit/tables.js';
+import type { MigrationSession } from './session.js';
+
+export interface SystemMigration {
+  /** Recorded once it has run. */
+  readonly name: string;
+  /** Marks one that fills the auth schema. It waits until the app has an `auth` block. */
+  readonly schema?: 'auth';
+  up(session: MigrationSession): Promise<unknown>;
+}
+
+/** Postern's own tables, in the order that they are made. */
+export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
+  { name: 'audit', up: createAuditTables },
+  {
+    name: 'idempotency-keys',
+    up: ({ knex, schemaNames }) =>
+      knex.schema.withSchema(schemaNames.system).createTable('idempotency_keys', (table) => {
+        table.text('caller_id');
+        table.text('key');
+        table.text('fingerprint').notNullable();
+        table.text('result');
+        table.timestamp('created_at').notNullable().defaultTo(knex.fn.now()).index();
+        table.primary(['caller_id', 'key']);
+      }),
+  },
+  {
+    name: 'assignments',
+    up: ({ knex, schemaNames }) =>
+      knex.schema.withSchema(schemaNames.system).createTable('assignments', (table) => {
+        table.text('user_id');
+        table.text('table_name');
+        table.text('record_id');
+        table.boolean('active').notNullable().defaultTo(false);
+        table.timestamp('created_at').notNullable().defaultTo(knex.fn.now());
+        table.primary(['user_id', 'table_name', 'record_id']);
+      }),
+  },
+];

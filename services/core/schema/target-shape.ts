@@ -1,0 +1,43 @@
+import { holdsEveryValue } from './column-types.js';
+import { named, type ColumnShape, type Part, type TableShape } from './shape.js';
+
+export function leftoverColumns(current: TableShape, wanted: TableShape): ColumnShape[] {
+  return current.columns.filter(({ name }) => !named(wanted.columns, name));
+}
+
+/** Keeps the columns of removed fields, which inserts must now be able to leave out. */
+export function keepingColumns(current: TableShape, wanted: TableShape): TableShape {
+  const leftovers = leftoverColumns(current, wanted).map((column) => ({
+    ...column,
+    notNull: column.notNull && (column.identityStart !== undefined || column.defaultSql !== undefined),
+  }));
+  return { ...wanted, columns: [...wanted.columns, ...leftovers] };
+}
+
+function eitherColumn(newer: ColumnShape, older: ColumnShape): ColumnShape {
+  if (!holdsEveryValue(older.type, newer.type)) return { ...older, notNull: newer.notNull && older.notNull };
+  const notNull = newer.notNull && (older.notNull || newer.identityStart !== undefined);
+  const defaultSql = newer.identityStart === undefined ? (newer.defaultSql ?? older.defaultSql) : undefined;
+  return { ...newer, notNull, defaultSql };
+}
+
+function eitherPart(newer: Part, older: Part | undefined): Part {
+  if (older?.kind === 'primary key') return older;
+  if (newer.kind !== 'check' || !older || newer.sql.includes(older.sql)) return newer;
+  return { ...newer, sql: `(${newer.sql} or ${older.sql})` };
+}
+
+/**
+ * The shape under which both an earlier app file and the one that replaced it can write. Nothing of the newer one is
+ * removed or tightened, because its replicas may be serving.
+ */
+export function servingBoth(current: TableShape, earlier: TableShape): TableShape {
+  return {
+    ...earlier,
+    columns: keepingColumns(current, earlier).columns.map((column) => {
+      const newer = named(current.columns, column.name);
+      return newer ? eitherColumn(newer, column) : column;
+    }),
+    parts: current.parts.map((part) => eitherPart(part, named(earlier.parts, part.name))),
+  };
+}
