@@ -73,7 +73,7 @@ export async function keepHouse(core: Core, signal?: AbortSignal): Promise<void>
 }
 
 /** Runs a round now and one every minute. */
-export function startHousekeeping(core: Core): { stop(): Promise<void> } {
+export function startHousekeeping(core: Core): { close(): Promise<void> } {
   const stopping = new AbortController();
   const { signal } = stopping;
   async function run(): Promise<void> {
@@ -84,7 +84,7 @@ export function startHousekeeping(core: Core): { stop(): Promise<void> } {
   }
   const running = run();
   return {
-    stop() {
+    close() {
       stopping.abort();
       return running;
     },

@@ -16,7 +16,7 @@ export async function openCore(app: App, config: CoreConfig, { embedded }: CoreO
   await checkConnection(config.DATABASE_URL);
   const database = new Database(config, { embedded });
   try {
-    await migrate(database, app, {});
+    await migrate(database, app, { exact: embedded });
   } catch (error) {
     await database.close();
     throw error;

@@ -20,7 +20,7 @@ export function createReloader(core: Core, load: () => Promise<App>): () => Prom
     if (app.name !== core.app.name) {
       throw new SetupError(`The app's name keys its limits and audit queue. Restart to change it to "${app.name}".`);
     }
-    await migrate(core.database, app, {});
+    await migrate(core.database, app, { exact: true });
     core.database.forgetStatements();
     core.app = app;
     logNotices(app);

@@ -5,6 +5,7 @@ import { StaticTokens } from '../../shared/static-tokens.js';
 import { createAuthenticate } from './api/authenticate.js';
 import { loadApp } from './app/load-app.js';
 import type { App } from './app/model.js';
+import { startAudit } from './audit/start.js';
 import { readCoreConfig } from './config.js';
 import type { Core } from './context.js';
 import { watchDatabase } from './database/health.js';
@@ -39,7 +40,7 @@ export async function startCore(
   logNotices(app);
 
   /** Work besides requests. It is closed after the last request and before the database. */
-  const background: { close(): Promise<void> }[] = [];
+  const background: { close(): Promise<void> }[] = [await startAudit(core)];
 
   const databaseIsUp = watchDatabase(core.database);
   const routes = await coreRoutes(core, createAuthenticate(apiTokens));

@@ -10,7 +10,7 @@ export interface AuditDrain {
   /** Rejects while Redis is away. */
   backlog(): Promise<AuditBacklog>;
   /** Stores what is queued, for a few seconds at most. The rest stays in Redis for another replica. */
-  stop(): Promise<void>;
+  close(): Promise<void>;
 }
 
 /** Events gather for this long between reads, which is what makes the inserts large and cheap. */
@@ -105,7 +105,7 @@ export async function startAuditDrain(database: Database, redisUrl: string, appN
 
   return {
     backlog: () => stream.backlog(),
-    async stop() {
+    async close() {
       stopBy = Date.now() + FLUSH_MS;
       clearInterval(sampler);
       await running;

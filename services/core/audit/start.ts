@@ -9,8 +9,8 @@ export async function startAudit(core: Core): Promise<AuditDrain> {
   const housekeeping = startHousekeeping(core);
   return {
     backlog: async () => drain?.backlog() ?? { entries: 0, oldestAgeSeconds: 0 },
-    async stop() {
-      await Promise.all([drain?.stop(), housekeeping.stop()]);
+    async close() {
+      await Promise.all([drain?.close(), housekeeping.close()]);
     },
   };
 }

@@ -6,12 +6,11 @@ import { columnList, qualifiedName, type ColumnShape, type Part, type TableShape
 
 type Reference = Pick<ForeignKey, 'name' | 'target' | 'to' | 'onDelete' | 'onUpdate'>;
 
-function columnShape({ column, type, required, defaultSql, sequence, fill }: Field): ColumnShape {
+function columnShape({ column, type, required, defaultSql, sequence }: Field): ColumnShape {
   return {
     name: column,
     type: type.columnType,
-    // Rows that are older than a created-by field have no author to fill in.
-    notNull: sequence !== undefined || (required && !fill?.endsWith('-by')),
+    notNull: required || sequence !== undefined,
     defaultSql,
     identityStart: sequence?.start,
   };
