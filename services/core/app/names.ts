@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 
 export const SQL_NAME_LENGTH = 63;
+export const DESCRIPTION_LENGTH = 2000;
 const HASH_LENGTH = 8;
 
 export const appName = z
@@ -32,7 +33,7 @@ export const slugName = z
 /** Of something that already exists in the database. */
 export const existingName = z.string().min(1).max(SQL_NAME_LENGTH);
 
-export const descriptionText = z.string().max(2000);
+export const descriptionText = z.string().max(DESCRIPTION_LENGTH);
 
 export function tableSqlName(name: string): string {
   return name

@@ -79,7 +79,8 @@ export function arrayType(element: ValueType, maxItems?: number): ValueType {
   return defineType({
     kind: 'array',
     columnType: `${element.columnType}[]`,
-    castType: `${element.castType}[]`,
+    // `varchar` and `text` compare with each other, but arrays of them do not.
+    castType: `${element.columnType.startsWith('character varying') ? 'varchar' : element.castType}[]`,
     element,
     unbounded: true,
     schema: listSchema(element.schema, maxItems),

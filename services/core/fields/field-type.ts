@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Field } from '../app/model.js';
+import { sqlValueType } from './sql-types.js';
 import type { ValueKind, ValueType } from './value-type.js';
 
 export type Shape = Readonly<Record<string, z.ZodType>>;
@@ -22,6 +23,11 @@ export interface FieldType<Options extends Shape = Shape> {
 
 export function fieldType<Options extends Shape>(definition: FieldType<Options>): FieldType {
   return definition as unknown as FieldType;
+}
+
+/** The plain values of the column that the type has when a field gives no `sqlType`. */
+export function usualType({ sqlType }: FieldType, options: Values<Shape> = {}): ValueType {
+  return sqlValueType(typeof sqlType === 'string' ? sqlType : sqlType(options));
 }
 
 export function wholeNumber(min: number, max: number = 2 ** 31 - 1): z.ZodType<number> {

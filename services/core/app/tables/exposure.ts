@@ -38,7 +38,7 @@ export function warnOfUnwritableFields({ section }: TableDraft, table: Table, { 
       section.at('aiAccess', 'whitelistFields').warn(`leaves out the required field ${name}, so no create can succeed`);
     }
     const rule = table.fieldRules.get(name);
-    const blocked = creators.filter((role) => !admits(rule?.write, role) || !admits(rule?.read, role));
+    const blocked = creators.filter((role) => !admits(rule?.write ?? rule?.read, role));
     if (blocked.length > 0) {
       section
         .at('permissions', 'fields')

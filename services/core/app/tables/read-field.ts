@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FieldType, Shape, Values } from '../../fields/field-type.js';
+import { usualType, type FieldType, type Shape, type Values } from '../../fields/field-type.js';
 import { FIELD_TYPES } from '../../fields/field-types.js';
 import { sqlValueType } from '../../fields/sql-types.js';
 import type { ValueType } from '../../fields/value-type.js';
@@ -77,6 +77,7 @@ function readLink(section: Section): FieldDraft | undefined {
   const kind = RELATION_KINDS[relationType];
   const link: Link = { kind, relatedField, reciprocalField, onDelete, onUpdate, borrowsType: !sqlType };
   if (values.required && onDelete === 'set-null') section.at('onDelete').error('cannot set a required field to null');
+  if (values.name === 'id') section.at('name').error('is the handle of each record, so it cannot name a relationship');
   const draft = draftOf(section, values, sqlValueType(sqlType ?? 'text'));
   return draft && { ...draft, link, unique: draft.unique || relationType === 'one-to-one' };
 }
@@ -91,7 +92,7 @@ function readStored(
     { ...commonKeys, ...definition.options },
     { needs: ['name', ...(definition.needs ?? [])], others: [...NO_EFFECT, ...(definition.display ?? [])] },
   );
-  const usual = sqlValueType(typeof definition.sqlType === 'string' ? definition.sqlType : definition.sqlType(values));
+  const usual = usualType(definition, values);
   const base = values.sqlType ? sqlValueType(values.sqlType) : usual;
   const alsoOn = definition.alsoOn?.filter((kind) => kind !== 'other' || head.origin === 'adopted');
   const fits = base.kind === usual.kind || alsoOn?.includes(base.kind);

@@ -1,3 +1,4 @@
+import type { ValueKind } from '../../fields/value-type.js';
 import type { Field, Relation } from '../model.js';
 import { adoptedRelationName, fitSqlName } from '../names.js';
 import type { Section } from '../section.js';
@@ -11,15 +12,22 @@ interface Ends {
   readonly target: TableDraft;
 }
 
+/** PostgreSQL can compare the kinds of one family with each other. */
+const FAMILIES: Partial<Record<ValueKind, ValueKind>> = {
+  id: 'decimal',
+  integer: 'decimal',
+  float: 'decimal',
+  enum: 'text',
+  date: 'instant',
+  timestamp: 'instant',
+};
+
 function sameFields(left: readonly Field[], right: readonly Field[]): boolean {
   return left.length === right.length && left.every((field, index) => field === right[index]);
 }
 
 export function checkComparable(section: Section, from: readonly Field[], to: readonly Field[]): void {
-  const family = ({ type }: Field): string =>
-    type.castType === 'uuid'
-      ? 'uuid'
-      : ({ id: 'number', integer: 'number', decimal: 'number', enum: 'text' }[type.kind as string] ?? type.kind);
+  const family = ({ type }: Field): string => (type.castType === 'uuid' ? 'uuid' : (FAMILIES[type.kind] ?? type.kind));
   from.forEach((field, index) => {
     const other = to[index];
     if (!other || family(field) === family(other) || field.type.castType === other.type.castType) return;

@@ -48,7 +48,7 @@ function readLiteral(section: Section, field: Field | undefined): string {
   if (section.parse(scalar) === undefined) return '';
   if (isReference(section.value)) section.error('a reference must stand alone. Use "logic: or" to combine it');
   else if (field) {
-    const { type } = field;
+    const type = field.type.element ?? field.type;
     // An option that the field lacks is a slip, and under `neq` it would open every row.
     parseWritten(section, type.kind === 'enum' ? (value) => type.parse(String(value)) : type.parseOperand);
   }
@@ -81,9 +81,7 @@ function readRule(section: Section, draft: TableDraft, references: References): 
   if (name !== undefined && (!field || another)) {
     section.at('field').unknown(name, draft.fields.keys(), `stored field of ${draft.head.name}`);
   }
-  if (field?.type.kind === 'json' || field?.type.kind === 'array') {
-    section.at('field').error('holds JSON or a list, which a rule cannot compare');
-  }
+  if (field?.type.kind === 'json') section.at('field').error('holds JSON, which a rule cannot compare');
   if (operator && operator !== 'in' && Array.isArray(section.at('value').value)) {
     section.at('value').error(`must be one value for ${operator}. Use "in" for a list`);
   }
