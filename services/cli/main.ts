@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { SetupError } from '../../shared/errors.js';
 import { loadDotEnv } from './dot-env.js';
 
@@ -26,6 +26,23 @@ program
   .command('connect <url>')
   .description('bridge stdio to a running gateway, with the token in MCP_TOKEN')
   .action(lazily(() => import('./commands/connect.js')));
+
+program
+  .command('validate <app>')
+  .description('report every error in an app file; needs no database')
+  .action(lazily(() => import('./commands/validate.js')));
+
+program
+  .command('types <app>')
+  .description('print TypeScript types for the tRPC client')
+  .action(lazily(() => import('./commands/types.js')));
+
+program
+  .command('introspect')
+  .description('print an app file for the existing database at DATABASE_URL')
+  .addOption(new Option('--expose <what>', 'offer every table to AI clients').choices(['read', 'all']))
+  .option('--schema <names...>', 'only these schemas')
+  .action(lazily(() => import('./commands/introspect.js')));
 
 try {
   loadDotEnv();

@@ -1,4 +1,5 @@
 import { localUrl } from '../../shared/http/server.js';
+import { verifyAdoptedTables } from './adopt/verify.js';
 import type { App } from './app/model.js';
 import type { CoreConfig } from './config.js';
 import type { Core } from './context.js';
@@ -16,6 +17,7 @@ export async function openCore(app: App, config: CoreConfig, { embedded }: CoreO
   await checkConnection(config.DATABASE_URL);
   const database = new Database(config, { embedded });
   try {
+    await verifyAdoptedTables(database, app);
     await migrate(database, app, { exact: embedded });
   } catch (error) {
     await database.close();

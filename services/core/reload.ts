@@ -1,6 +1,7 @@
 import { Counter } from 'prom-client';
 import { SetupError } from '../../shared/errors.js';
 import { log } from '../../shared/log.js';
+import { verifyAdoptedTables } from './adopt/verify.js';
 import type { App } from './app/model.js';
 import type { Core } from './context.js';
 import { logNotices } from './notices.js';
@@ -20,6 +21,7 @@ export function createReloader(core: Core, load: () => Promise<App>): () => Prom
     if (app.name !== core.app.name) {
       throw new SetupError(`The app's name keys its limits and audit queue. Restart to change it to "${app.name}".`);
     }
+    await verifyAdoptedTables(core.database, app);
     await migrate(core.database, app, { exact: true });
     core.database.forgetStatements();
     core.app = app;

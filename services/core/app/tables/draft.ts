@@ -1,7 +1,10 @@
 import type { Field, ReferentialAction, Relation, Table } from '../model.js';
 import type { Section } from '../section.js';
 
-export type TableHead = Pick<Table, 'name' | 'description' | 'origin' | 'schema' | 'sqlName' | 'readOnly'>;
+export type TableHead = Pick<
+  Table,
+  'name' | 'description' | 'origin' | 'schema' | 'sqlName' | 'readOnly' | 'searchIndex'
+>;
 
 /** A `relationship` field as it was written. */
 export interface Link {

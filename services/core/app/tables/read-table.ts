@@ -17,6 +17,7 @@ const tableKeys = {
   fields: z.array(z.unknown()).min(1),
   source: z.strictObject({ schema: existingName.optional(), table: existingName.optional() }),
   readOnly: z.boolean(),
+  searchIndex: z.boolean(),
 };
 
 function checkColumns(entries: Iterable<FieldDraft>): void {
@@ -46,6 +47,7 @@ export function readTable(section: Section): TableDraft | undefined {
     schema: values.source?.schema ?? DEFAULT_SCHEMA,
     sqlName: adopted ? (values.source?.table ?? name ?? '') : tableSqlName(name ?? ''),
     readOnly: values.readOnly ?? false,
+    searchIndex: values.searchIndex,
   };
   const declared = new Map<string, FieldDraft>();
   for (const item of values.fields ? section.at('fields').namedItems() : []) {

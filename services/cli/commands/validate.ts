@@ -1,0 +1,9 @@
+import { loadApp } from '../../core/app/load-app.js';
+import { noticesOf } from '../../core/notices.js';
+
+export async function run(appPath: string): Promise<void> {
+  const app = await loadApp(appPath);
+  for (const notice of noticesOf(app)) console.log(`Warning: ${notice}`);
+  const exposed = [...app.tables.values()].filter(({ aiAccess }) => aiAccess);
+  console.log(`${app.name} is valid. Tables: ${app.tables.size}, of which exposed to AI clients: ${exposed.length}.`);
+}
