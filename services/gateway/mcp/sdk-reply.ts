@@ -11,6 +11,7 @@ import {
   type CallToolResult,
   type ListToolsResult,
 } from '@modelcontextprotocol/server';
+import { Counter } from 'prom-client';
 import { metaOf, methodOf, type McpHeaders } from './message.js';
 import { errorReply, RPC, type Reply } from './reply.js';
 import { canElicit, resultMembers, serverInfo, type ToolPort } from './wire.js';
@@ -18,6 +19,11 @@ import { canElicit, resultMembers, serverInfo, type ToolPort } from './wire.js';
 const CAPABILITIES = { tools: {} };
 /** Building one takes longer than the rest of a legacy request. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
+
+const served = new Counter({
+  name: 'postern_sdk_requests_total',
+  help: 'Messages that took the slower way through an MCP SDK: handshakes, pings and anything unusual',
+});
 
 function listTools(port: ToolPort, cursor: string | undefined): ListToolsResult {
   if (cursor) throw new ProtocolError(RPC.invalidParams, 'Invalid cursor: the tool list has a single page.');
@@ -57,6 +63,7 @@ export async function sdkReply(message: unknown, given: McpHeaders, port: ToolPo
   // The gateway has no notifications to send, so a stream held open for them would only tie a client to one replica.
   if (methodOf(message) === 'subscriptions/listen') return errorReply(404, RPC.methodNotFound, 'Method not found', message);
 
+  served.inc();
   // Replies are always JSON, so a client need not also accept event streams.
   const headers = new Headers({ 'content-type': 'application/json', accept: 'application/json, text/event-stream' });
   for (const name of ['mcp-protocol-version', 'mcp-method', 'mcp-name'] as const) {
