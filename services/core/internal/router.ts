@@ -1,5 +1,4 @@
 import { initTRPC } from '@trpc/server';
-import type { AuditEvent } from '../../../shared/audit-event.js';
 import type { Audience } from '../../../shared/caller.js';
 import type { AppSummary, Catalog } from '../../../shared/catalog.js';
 import type { ExecuteInput } from '../../../shared/internal-api.js';
@@ -26,9 +25,12 @@ export const internalRouter = router({
     .input(fromGateway<Audience>())
     .query(({ ctx: { core }, input }): Catalog => buildCatalog(core.app, input, 'mcp')),
 
-  execute: procedure.input(fromGateway<ExecuteInput>()).mutation(({ ctx: { core }, input }) => executeGroup(core, input)),
+  execute: procedure
+    .input(fromGateway<ExecuteInput>())
+    .mutation(({ ctx: { core }, input }) => executeGroup(core, input)),
 
-  storeAuditEvents: procedure.input(fromGateway<readonly AuditEvent[]>()).mutation(async ({ ctx: { core }, input }) => {
+  /** Takes a JSON array of events, as the Redis stream holds it. */
+  storeAuditEvents: procedure.input(fromGateway<string>()).mutation(async ({ ctx: { core }, input }) => {
     await storeAuditEvents(core.database, input);
   }),
 });

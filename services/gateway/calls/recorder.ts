@@ -1,9 +1,10 @@
 import { Counter } from 'prom-client';
+import { quoted } from '../../../shared/arguments.js';
 import { auditStreamKey, type AuditEvent } from '../../../shared/audit-event.js';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
 import { log } from '../../../shared/log.js';
 import type { RedisClient } from '../../../shared/redis.js';
-import { storableEvent } from '../../../shared/storable-event.js';
+import { serializeAuditEvent } from '../../../shared/storable-event.js';
 import type { GatewayConfig } from '../config.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import { withRetries, type CoreConnection } from '../core-client/connection.js';
@@ -32,9 +33,10 @@ export function createRecorder(
 
   /** An event that gets through both ways is stored once, thanks to its key. */
   async function deliver(events: AuditEvent[]): Promise<boolean> {
+    const json = `[${events.map(serializeAuditEvent).join(',')}]`;
     if (redis) {
       try {
-        await redis.xadd(auditStreamKey(app.summary.name), '*', 'events', JSON.stringify(events));
+        await redis.xadd(auditStreamKey(app.summary.name), '*', 'events', json);
         direct.end();
         return true;
       } catch (error) {
@@ -42,11 +44,16 @@ export function createRecorder(
       }
     }
     try {
-      await withRetries(() => client.storeAuditEvents.mutate(events));
+      await withRetries(() => client.storeAuditEvents.mutate(json));
       return true;
     } catch (error) {
       unaudited.inc(events.length);
-      const calls = events.map(({ id, tool_name, caller_id, outcome }) => ({ callId: id, tool_name, caller_id, outcome }));
+      const calls = events.map(({ id, tool_name, caller_id, outcome }) => ({
+        callId: id,
+        tool_name,
+        caller_id,
+        outcome,
+      }));
       log.error({ reason: (error as Error).message, calls }, 'Neither Redis nor the core took these audit events');
       return false;
     }
@@ -54,7 +61,7 @@ export function createRecorder(
 
   const enqueue = groupByTurn<AuditEvent[], boolean>(
     async (ofCalls) => {
-      const delivered = await deliver(ofCalls.flat().map(storableEvent));
+      const delivered = await deliver(ofCalls.flat());
       return ofCalls.map(() => delivered);
     },
     { maxSize: MAX_GROUP },
