@@ -6,6 +6,22 @@ function describeError(error: unknown): object {
   return { type: error.name, message: error.message, code: (error as { code?: unknown }).code, stack: error.stack };
 }
 
+/** For a person at a terminal: the message as it was written, then the line's own fields. */
+function writePlainly(line: string): void {
+  const {
+    level,
+    time: _time,
+    pid: _pid,
+    hostname: _hostname,
+    service: _service,
+    msg,
+    err,
+    ...fields
+  } = JSON.parse(line);
+  const details = Object.entries(fields).map(([name, value]) => ` ${name}=${JSON.stringify(value)}`);
+  process.stderr.write(`${level}: ${msg}${details.join('')}${err ? `\n${err.stack ?? err.message}` : ''}\n`);
+}
+
 /** JSON lines on stderr, which leaves stdout to the stdio transport and to command output. Pass errors as `err`. */
 export const log: Logger = pino(
   {
@@ -13,5 +29,5 @@ export const log: Logger = pino(
     serializers: { err: describeError },
     timestamp: pino.stdTimeFunctions.isoTime,
   },
-  pino.destination({ fd: 2, sync: true }),
+  process.stderr.isTTY ? { write: writePlainly } : pino.destination({ fd: 2, sync: true }),
 );

@@ -4,6 +4,8 @@ export interface Service {
   readonly url?: string;
   /** Resolves when it has no more work to wait for, as when a stdio client goes away. */
   readonly closed?: Promise<void>;
+  /** Reads its app file again. If that fails, the failure is logged and the earlier version stays. */
+  reload?(): Promise<void>;
   /** Stops taking calls, finishes those in flight, flushes and lets go of everything. */
   close(): Promise<void>;
 }

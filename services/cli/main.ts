@@ -13,6 +13,17 @@ function lazily(load: () => Promise<{ run(...args: never[]): unknown }>): (...ar
 }
 
 program
+  .command('dev [app]')
+  .description('try an app on this machine, with generated tokens and reload on change; with no app, the example')
+  .option('--seed <file>', 'rows for the tables that are empty, in YAML or JSON')
+  .action(lazily(() => import('./commands/dev.js')));
+
+program
+  .command('start <app>')
+  .description('run the core and a gateway together')
+  .action(lazily(() => import('./commands/start.js')));
+
+program
   .command('core <app>')
   .description('run the core, which owns the app file and the database')
   .action(lazily(() => import('./commands/core.js')));
@@ -20,6 +31,7 @@ program
 program
   .command('gateway')
   .description('run an MCP gateway in front of a core')
+  .addOption(new Option('--standalone', 'as `start` and `dev` run it, with Redis optional').hideHelp())
   .action(lazily(() => import('./commands/gateway.js')));
 
 program

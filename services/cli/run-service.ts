@@ -8,7 +8,7 @@ const { LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS } = commonSettings;
 const processSettings = z.object({ LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS });
 const FLUSH_MS = 5000;
 
-/** Makes this process one service: its log level, its process metrics, and a graceful stop on a signal. */
+/** Makes this process one service: its log level, its process metrics, a graceful stop and a reload on signals. */
 export async function runService(name: 'core' | 'gateway', start: () => Promise<Service>): Promise<void> {
   const settings = readEnvironment(processSettings, process.env);
   log.level = settings.LOG_LEVEL;
@@ -31,13 +31,15 @@ export async function runService(name: 'core' | 'gateway', start: () => Promise<
       settings.SHUTDOWN_DELAY_MS + settings.SHUTDOWN_TIMEOUT_MS + FLUSH_MS,
     );
     await service.close();
-    process.exit(0);
+    process.exit();
   }
   // `disconnect` is the end of a parent that started this process with an IPC channel, as `postern start` does.
   for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, stop);
 
-  service = await start();
+  const starting = start();
+  process.on('SIGHUP', () => void starting.then(({ reload }) => reload?.()));
+  service = await starting;
   void service.closed?.then(stop);
   log.info({ url: service.url }, 'Ready');
-  process.send?.({ url: service.url });
+  if (process.connected) process.send?.({ url: service.url });
 }

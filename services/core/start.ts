@@ -17,7 +17,6 @@ import { coreRoutes } from './routes.js';
 export interface CoreService extends Service {
   readonly url: string;
   readonly core: Core;
-  /** Reads the app file again. If that fails, the failure is logged and the earlier version stays. */
   reload(): Promise<void>;
 }
 

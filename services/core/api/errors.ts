@@ -1,6 +1,7 @@
 import { TRPCError, type TRPC_ERROR_CODE_KEY } from '@trpc/server';
 import { ZodError } from 'zod';
 import { PosternError, type ErrorBody, type ErrorCode } from '../../../shared/errors.js';
+import { log } from '../../../shared/log.js';
 
 const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
   invalid_input: 'BAD_REQUEST',
@@ -26,8 +27,12 @@ export function toTrpcError(error: unknown): TRPCError {
   return error instanceof TRPCError ? error : new TRPCError({ code: 'INTERNAL_SERVER_ERROR', cause });
 }
 
-export function isUnexpected({ code, cause }: TRPCError): boolean {
+function isUnexpected({ code, cause }: TRPCError): boolean {
   return code === 'INTERNAL_SERVER_ERROR' && !(cause instanceof PosternError);
+}
+
+export function logIfUnexpected(error: TRPCError, path: string | undefined): void {
+  if (isUnexpected(error)) log.error({ err: error.cause ?? error, path }, 'A tRPC call failed');
 }
 
 /** What the caller may see of an error. */

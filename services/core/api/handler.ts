@@ -7,11 +7,10 @@ import { invalidInput } from '../../../shared/errors.js';
 import { readBody } from '../../../shared/http/read-body.js';
 import { sendJson } from '../../../shared/http/send-json.js';
 import { LIMITS } from '../../../shared/limits.js';
-import { log } from '../../../shared/log.js';
 import type { Core } from '../context.js';
 import { execute } from '../operations.js';
 import type { Authenticate } from './authenticate.js';
-import { isUnexpected, toTrpcError } from './errors.js';
+import { logIfUnexpected, toTrpcError } from './errors.js';
 import { apiFor } from './router.js';
 import type { RequestContext } from './trpc.js';
 
@@ -47,7 +46,7 @@ function parseInput(text: string | null): unknown {
 }
 
 function noteFailure(error: TRPCError, path: string | undefined, response: ServerResponse): void {
-  if (isUnexpected(error)) log.error({ err: error.cause ?? error, path }, 'A tRPC call failed');
+  logIfUnexpected(error, path);
   if (response.headersSent) return;
   if (error.code === 'SERVICE_UNAVAILABLE') response.setHeader('retry-after', '1');
   if (error.code === 'UNAUTHORIZED') response.setHeader('www-authenticate', 'Bearer');

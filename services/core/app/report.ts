@@ -30,10 +30,10 @@ export class Report {
     return this.#lines(this.warnings);
   }
 
-  throwErrors(): void {
+  throwErrors(subject = 'app file'): void {
     const lines = this.#lines(this.errors);
     if (lines.length === 0) return;
-    const heading = `The app file has ${lines.length === 1 ? 'an error' : `${lines.length} errors`}:`;
+    const heading = `The ${subject} has ${lines.length === 1 ? 'an error' : `${lines.length} errors`}:`;
     const rest = lines.length > SHOWN_ERRORS ? [`and ${lines.length - SHOWN_ERRORS} more.`] : [];
     throw new SetupError([heading, ...lines.slice(0, SHOWN_ERRORS), ...rest].join('\n'));
   }

@@ -1,0 +1,50 @@
+import { createTRPCClient, localLink } from '@trpc/client';
+import { adminRouter } from '../core/api/admin-router.js';
+import { logIfUnexpected } from '../core/api/errors.js';
+import { loadApp } from '../core/app/load-app.js';
+import { readCoreConfig } from '../core/config.js';
+import type { Core } from '../core/context.js';
+import { openCore } from '../core/open-core.js';
+import { DataFolder, newSecret } from './data-folder.js';
+import { reachDatabase, rethrowPlainly } from './database.js';
+import type { ControlClient } from './embedded/control-client.js';
+import { operatorContext } from './embedded/control.js';
+import { withDefaults } from './with-defaults.js';
+
+export type AdminClient = ControlClient['admin'];
+
+function localAdmin(core: Core): AdminClient {
+  return createTRPCClient<typeof adminRouter>({
+    links: [
+      localLink({
+        router: adminRouter,
+        createContext: async () => operatorContext(core),
+        onError: ({ error, path }) => logIfUnexpected(error, path),
+      }),
+    ],
+  });
+}
+
+/** Lends a client of the `admin` router: in this process, or in the one that holds the embedded database. */
+export async function withAdmin<Result>(
+  appPath: string,
+  work: (admin: AdminClient) => Promise<Result>,
+): Promise<Result> {
+  const app = await loadApp(appPath);
+  const folder = new DataFolder(app.name, process.env);
+  const reached = await reachDatabase(folder, process.env);
+  if ('owner' in reached) return work(reached.owner.admin).catch(rethrowPlainly);
+  const embedded = reached.lock !== undefined;
+  let core: Core | undefined;
+  try {
+    const environment = withDefaults(reached.environment, {
+      CORE_SERVICE_SECRET: newSecret,
+      AUTH_SECRET: () => (embedded ? folder.secret('AUTH_SECRET') : folder.findSecret('AUTH_SECRET')),
+    });
+    core = await openCore(app, readCoreConfig(environment), { embedded });
+    return await work(localAdmin(core)).catch(rethrowPlainly);
+  } finally {
+    await core?.database.close();
+    await reached.close();
+  }
+}

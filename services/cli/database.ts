@@ -1,0 +1,68 @@
+import { resolve } from 'node:path';
+import { isTRPCClientError } from '@trpc/client';
+import { z } from 'zod';
+import { readEnvironment, type Environment } from '../../shared/environment.js';
+import { SetupError } from '../../shared/errors.js';
+import { loadApp } from '../core/app/load-app.js';
+import { Database } from '../core/database/database.js';
+import { checkConnection } from '../core/database/health.js';
+import { databaseSettings } from '../core/database/settings.js';
+import { migrate, type MigrationReport } from '../core/schema/migrate.js';
+import { DataFolder } from './data-folder.js';
+import type { ControlClient } from './embedded/control-client.js';
+import type { FolderLock } from './embedded/folder-lock.js';
+
+/** A database that this process may open. */
+export interface OwnDatabase {
+  /** The environment with `DATABASE_URL` set. */
+  readonly environment: Environment;
+  /** Present when the database is the embedded one. */
+  readonly lock?: FolderLock;
+  close(): Promise<void>;
+}
+
+/** `DATABASE_URL`, else the embedded database, else the running process that holds it. */
+export async function reachDatabase(
+  folder: DataFolder,
+  environment: Environment,
+): Promise<OwnDatabase | { readonly owner: ControlClient }> {
+  if (environment.DATABASE_URL?.trim()) return { environment, close: async () => undefined };
+  folder.create();
+  const lock = await (await import('./embedded/folder-lock.js')).lockFolder(folder.path);
+  if ('ownerSocket' in lock) {
+    return { owner: (await import('./embedded/control-client.js')).controlClient(folder.path, lock.ownerSocket) };
+  }
+  const pglite = await (await import('./embedded/pglite.js')).startPglite(folder.path, lock.socketFolder);
+  return {
+    environment: { ...environment, DATABASE_URL: pglite.url, DATABASE_POOLER: '' },
+    lock,
+    close: () => pglite.close().then(lock.release),
+  };
+}
+
+/** A procedure's refusal is for the operator to read, without a stack. */
+export function rethrowPlainly(error: unknown): never {
+  throw isTRPCClientError(error) ? new SetupError(error.message) : error;
+}
+
+/** Plans or applies the app file's schema, wherever its database is. */
+export async function migrateApp(
+  appPath: string,
+  options: { readonly plan?: boolean; readonly allowDestructive?: boolean },
+): Promise<MigrationReport> {
+  const app = await loadApp(appPath);
+  const reached = await reachDatabase(new DataFolder(app.name, process.env), process.env);
+  if ('owner' in reached) {
+    return reached.owner.migrate.mutate({ ...options, appPath: resolve(appPath) }).catch(rethrowPlainly);
+  }
+  let database: Database | undefined;
+  try {
+    const settings = readEnvironment(z.object(databaseSettings), reached.environment);
+    if (!reached.lock) await checkConnection(settings.DATABASE_URL);
+    database = new Database(settings, { embedded: reached.lock !== undefined });
+    return await migrate(database, app, { ...options, exact: true });
+  } finally {
+    await database?.close();
+    await reached.close();
+  }
+}

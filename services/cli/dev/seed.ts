@@ -1,0 +1,69 @@
+import { newCallId } from '../../../shared/call-id.js';
+import { tokenCaller } from '../../../shared/caller.js';
+import { PosternError } from '../../../shared/errors.js';
+import { log } from '../../../shared/log.js';
+import type { App, Table } from '../../core/app/model.js';
+import { Report } from '../../core/app/report.js';
+import { Section } from '../../core/app/section.js';
+import { isRecord, Source } from '../../core/app/source.js';
+import type { CallContext, Core } from '../../core/context.js';
+import { execute } from '../../core/operations.js';
+import { tableSql } from '../../core/records/columns.js';
+
+/** The file's rows by table, each table after those that it points at. In a cycle the file's order decides. */
+function rowsByTable(root: Section, app: App): Map<Table, Section[]> {
+  const ordered = new Map<Table, Section[]>();
+  const visited = new Set<string>();
+  const visit = (name: string): void => {
+    const table = app.tables.get(name);
+    if (!table) return root.at(name).unknown(name, app.tables.keys(), 'table');
+    if (visited.has(name)) return;
+    visited.add(name);
+    const rows = root.at(name).items();
+    for (const relation of table.relations.values()) {
+      const keys = [relation.name, ...(relation.kind === 'to-one' ? relation.from.map((field) => field.name) : [])];
+      if (rows.some((row) => keys.some((key) => row.at(key).exists))) visit(relation.target);
+    }
+    if (rows.length > 0) ordered.set(table, rows);
+  };
+  if (isRecord(root.value)) Object.keys(root.value).forEach(visit);
+  else root.error('must map table names to lists of rows');
+  return ordered;
+}
+
+async function createRows(context: Omit<CallContext, 'callId'>, table: Table, rows: Section[]): Promise<void> {
+  for (const row of rows) {
+    try {
+      await execute(
+        { ...context, callId: newCallId() },
+        { kind: 'create', table: table.name, args: { data: row.value } },
+      );
+    } catch (error) {
+      if (!(error instanceof PosternError)) throw error;
+      return (error.field ? row.at(error.field) : row).error(error.message);
+    }
+  }
+}
+
+/** Creates the file's rows in the tables that are empty, as admin, wholly or not at all. A restart adds nothing. */
+export async function seed(core: Core, path: string): Promise<void> {
+  const { app, database } = core;
+  const source = new Source(path);
+  const report = new Report(source);
+  const tables = rowsByTable(new Section(report, source.value, source.start), app);
+  report.throwErrors('seed file');
+
+  const seeded: string[] = [];
+  const kept: string[] = [];
+  await database.transaction(async (transaction) => {
+    for (const [table, rows] of tables) {
+      const hasRows = (await transaction.query(`select from ${tableSql(table, database)} limit 1`)).length > 0;
+      (hasRows ? kept : seeded).push(table.name);
+      if (!hasRows)
+        await createRows({ core, app, caller: tokenCaller('admin'), surface: 'api', transaction }, table, rows);
+      report.throwErrors('seed file');
+    }
+  });
+  if (seeded.length > 0) log.info(`Seeded ${seeded.join(', ')}`);
+  if (kept.length > 0) log.info(`Not seeded, since they already have rows: ${kept.join(', ')}`);
+}

@@ -1,0 +1,47 @@
+import type { Environment } from '../../../shared/environment.js';
+import type { Service } from '../../../shared/service.js';
+import { tokenSettingName } from '../../../shared/static-tokens.js';
+import type { App } from '../../core/app/model.js';
+import type { DataFolder } from '../data-folder.js';
+import { startStandalone } from '../standalone.js';
+import { withDefaults } from '../with-defaults.js';
+import { seed } from './seed.js';
+import { watchApp } from './watch-app.js';
+import { welcome } from './welcome.js';
+
+function devEnvironment({ roles }: App, folder: DataFolder): Environment {
+  const tokens = ['API_TOKEN_ADMIN', ...roles.map((role) => tokenSettingName('MCP_TOKEN_', role))];
+  return withDefaults(
+    { ...process.env, MCP_ENABLED: 'true' },
+    {
+      MCP_AUTH_STRATEGY: () => 'token',
+      MCP_STDIO_ROLE: () => 'member',
+      // Kept from the start, so that a reload can add `auth`.
+      ...Object.fromEntries([...tokens, 'AUTH_SECRET'].map((setting) => [setting, () => folder.secret(setting)])),
+    },
+  );
+}
+
+/** `start` for a laptop. */
+export async function startDev(appPath: string, seedPath: string | undefined): Promise<Service> {
+  let environment: Environment = {};
+  const standalone = await startStandalone(appPath, {
+    environmentFor: (app, folder) => (environment = devEnvironment(app, folder)),
+    prepare: seedPath === undefined ? undefined : (core) => seed(core, seedPath),
+  });
+  const { core, endpoint } = standalone;
+  // On stdio there is no endpoint, and stdout belongs to the client.
+  const greet = (): void => void (endpoint && console.log(welcome(core, endpoint, environment)));
+  greet();
+
+  let roles = core.app.roles.join();
+  const stopWatching = watchApp(appPath, core.app.revision, async () => {
+    await standalone.reload();
+    if (core.app.roles.join() === roles || !endpoint) return;
+    // A gateway reads its tokens once.
+    roles = core.app.roles.join();
+    await standalone.replaceGateway();
+    greet();
+  });
+  return { ...standalone, close: () => stopWatching().then(standalone.close) };
+}

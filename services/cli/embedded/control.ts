@@ -1,0 +1,53 @@
+import type { RequestListener } from 'node:http';
+import { createHTTPHandler } from '@trpc/server/adapters/standalone';
+import { z } from 'zod';
+import type { Caller } from '../../../shared/caller.js';
+import { PosternError, SetupError } from '../../../shared/errors.js';
+import { adminRouter } from '../../core/api/admin-router.js';
+import { logIfUnexpected } from '../../core/api/errors.js';
+import { adminProcedure, router, type RequestContext } from '../../core/api/trpc.js';
+import { loadApp } from '../../core/app/load-app.js';
+import type { Core } from '../../core/context.js';
+import { migrate } from '../../core/schema/migrate.js';
+import type { CoreService } from '../../core/start.js';
+
+/** Whoever can open the database is an admin. */
+const OPERATOR: Caller = { type: 'token', id: 'cli', role: 'admin' };
+
+export function operatorContext(core: Core): RequestContext {
+  return { core, app: core.app, caller: OPERATOR, surface: 'api' };
+}
+
+const migrateInput = z.object({
+  appPath: z.string(),
+  plan: z.boolean().optional(),
+  allowDestructive: z.boolean().optional(),
+});
+
+// oxlint-disable-next-line typescript/explicit-function-return-type -- the client's types are inferred from it
+function controlRouter(service: CoreService, endpoint: () => string | undefined) {
+  return router({
+    admin: adminRouter,
+    endpoint: adminProcedure.query(() => endpoint() ?? null),
+    migrate: adminProcedure.input(migrateInput).mutation(async ({ input: { appPath, ...options } }) => {
+      try {
+        const report = await migrate(service.core.database, await loadApp(appPath), { ...options, exact: true });
+        if (!options.plan) await service.reload();
+        return report;
+      } catch (error) {
+        throw error instanceof SetupError ? new PosternError('failed', error.message) : error;
+      }
+    }),
+  });
+}
+
+export type ControlRouter = ReturnType<typeof controlRouter>;
+
+/** What other commands may ask of the process that holds the embedded database. The socket's folder is the only guard. */
+export function controlHandler(service: CoreService, endpoint: () => string | undefined): RequestListener {
+  return createHTTPHandler({
+    router: controlRouter(service, endpoint),
+    createContext: () => operatorContext(service.core),
+    onError: ({ error, path }) => logIfUnexpected(error, path),
+  });
+}

@@ -1,0 +1,28 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { SetupError } from '../../../shared/errors.js';
+
+export interface Pglite {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/** Runs PGlite in a worker, where a long query does not stop the event loop, behind a socket that pg can use. */
+export async function startPglite(folder: string, socketFolder: string): Promise<Pglite> {
+  const dataPath = join(folder, 'database');
+  const worker = new Worker(new URL('./pglite-worker.js', import.meta.url), {
+    workerData: { dataPath, socketPath: `${socketFolder}/.s.PGSQL.5432` },
+  });
+  await once(worker, 'message').catch((error: Error) => {
+    throw new SetupError(`The embedded database in ${dataPath} cannot be opened: ${error.message}`);
+  });
+  return {
+    // Every part is given, so that no PG* variable of the operator's can redirect the connection.
+    url: `postgres://postgres@localhost:5432/postgres?sslmode=disable&host=${encodeURIComponent(socketFolder)}`,
+    async close() {
+      worker.postMessage('stop');
+      await once(worker, 'exit');
+    },
+  };
+}
