@@ -40,8 +40,8 @@ export function planAppTables(
     const tableChanges = current ? alterTable(current, target) : createTable(target);
     changes.push(...tableChanges);
     if (tableChanges.length > 0) changedTables.push(target);
-    kept.push(...leftoverColumns(target, shape).map(({ name }) => `${shape.name}.${name}`));
-    deferred ||= leftovers === 'keep everything' && alterTable(target, keepingColumns(target, shape)).length > 0;
+    if (leftovers === 'keep everything') deferred ||= alterTable(target, shape).length > 0;
+    else kept.push(...leftoverColumns(target, shape).map(({ name }) => `${shape.name}.${name}`));
   }
 
   // A table that Postern made and the file now adopts is still in use, and so are its junctions.
@@ -52,7 +52,7 @@ export function planAppTables(
   );
   const removed = [...ours].filter(([name]) => !inUse.includes(name)).map(([, shape]) => shape);
   if (leftovers === 'drop') changes.push(...removed.flatMap(dropTable));
-  else kept.push(...removed.map(({ name }) => name));
+  if (leftovers === 'keep data') kept.push(...removed.map(({ name }) => name));
 
   changes.sort((left, right) => PHASES.indexOf(left.phase) - PHASES.indexOf(right.phase));
   return { changes, changedTables, droppedTables: leftovers === 'drop' ? removed : [], kept, deferred };

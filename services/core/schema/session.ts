@@ -40,3 +40,13 @@ export function inMigrationSession<Result>(
     );
   });
 }
+
+/** A running core always holds a connection. A pooler hides them, and gives itself away by inventing a process id. */
+export async function othersMayBeServing({ query, connection }: MigrationSession): Promise<boolean> {
+  const others = await query(
+    `select from pg_stat_activity where pid <> $1 and datname = current_database()
+       and application_name = current_setting('application_name')`,
+    [(connection as pg.Client & { processID: number }).processID],
+  );
+  return others.length > 0;
+}

@@ -5,13 +5,13 @@ export function leftoverColumns(current: TableShape, wanted: TableShape): Column
   return current.columns.filter(({ name }) => !named(wanted.columns, name));
 }
 
+function optional(column: ColumnShape): ColumnShape {
+  return { ...column, notNull: column.identityStart !== undefined };
+}
+
 /** Keeps the columns of removed fields, which inserts must now be able to leave out. */
 export function keepingColumns(current: TableShape, wanted: TableShape): TableShape {
-  const leftovers = leftoverColumns(current, wanted).map((column) => ({
-    ...column,
-    notNull: column.notNull && (column.identityStart !== undefined || column.defaultSql !== undefined),
-  }));
-  return { ...wanted, columns: [...wanted.columns, ...leftovers] };
+  return { ...wanted, columns: [...wanted.columns, ...leftoverColumns(current, wanted).map(optional)] };
 }
 
 function eitherColumn(newer: ColumnShape, older: ColumnShape): ColumnShape {
@@ -32,12 +32,16 @@ function eitherPart(newer: Part, older: Part | undefined): Part {
  * removed or tightened, because its replicas may be serving.
  */
 export function servingBoth(current: TableShape, earlier: TableShape): TableShape {
+  const known = earlier.columns.map((column) => {
+    const newer = named(current.columns, column.name);
+    return newer ? eitherColumn(newer, column) : optional(column);
+  });
+  const unknown = leftoverColumns(current, earlier).map((column) =>
+    column.defaultSql === undefined ? optional(column) : column,
+  );
   return {
     ...earlier,
-    columns: keepingColumns(current, earlier).columns.map((column) => {
-      const newer = named(current.columns, column.name);
-      return newer ? eitherColumn(newer, column) : column;
-    }),
+    columns: [...known, ...unknown],
     parts: current.parts.map((part) => eitherPart(part, named(earlier.parts, part.name))),
   };
 }
