@@ -10,6 +10,8 @@ import { throwaway, type ThrowawayServer } from './throwaway.js';
 export interface RedisOptions {
   /** Turns the append-only file on, with this `appendfsync`. Without it nothing is kept across a restart. */
   readonly aof?: 'always' | 'everysec';
+  /** Runs a Sentinel with this file, which it rewrites. */
+  readonly sentinelConfig?: string;
   /** Further lines of redis.conf. */
   readonly settings?: Readonly<Record<string, string | number>>;
 }
@@ -27,7 +29,7 @@ export async function commandOnce(url: string, command: string, ...args: (string
 }
 
 /** An empty server on a free loopback port. */
-export async function startRedis({ aof, settings }: RedisOptions = {}): Promise<ThrowawayServer> {
+export async function startRedis({ aof, sentinelConfig, settings }: RedisOptions = {}): Promise<ThrowawayServer> {
   const command = join(programFolder(REDIS), 'redis-server');
   const folder = mkdtempSync(join(tmpdir(), 'postern-redis-'));
   const port = await freePort();
@@ -35,7 +37,10 @@ export async function startRedis({ aof, settings }: RedisOptions = {}): Promise<
   const all = { port, bind: '127.0.0.1', dir: folder, save: '', ...(aof && { appendonly: 'yes', appendfsync: aof }) };
   const server = await new ServerProcess({
     command,
-    args: Object.entries({ ...all, ...settings }).flatMap(([name, value]) => [`--${name}`, String(value)]),
+    args: [
+      ...(sentinelConfig ? [sentinelConfig, '--sentinel'] : []),
+      ...Object.entries({ ...all, ...settings }).flatMap(([name, value]) => [`--${name}`, String(value)]),
+    ],
     isReady: () => commandOnce(url, 'ping'),
   }).start();
   return throwaway(server, folder, url);

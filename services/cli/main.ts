@@ -45,6 +45,13 @@ program
   .action(lazily(() => import('./commands/validate.js')));
 
 program
+  .command('migrate <app>')
+  .description("bring the database's tables in line with an app file")
+  .option('--plan', 'show the changes and apply none')
+  .option('--allow-destructive', 'also convert types, and drop the tables and columns that the file no longer has')
+  .action(lazily(() => import('./commands/migrate.js')));
+
+program
   .command('types <app>')
   .description('print TypeScript types for the tRPC client')
   .action(lazily(() => import('./commands/types.js')));

@@ -19,7 +19,8 @@ const stored = async () => (await sql('select from system.ai_tool_calls')).lengt
 const queue = (json = JSON.stringify([event(), event()])) => redis.xadd(KEY, '*', 'events', json);
 const queueMany = (entries: number) => Promise.all(Array.from({ length: entries }, () => queue()));
 const metric = async (name: string) => (await register.getSingleMetric(name)!.get()).values[0]!.value;
-const drained = (events: number) => eventually(async () => (await redis.xlen(KEY)) === 0 && (await stored()) === events);
+const drained = (events: number) =>
+  eventually(async () => (await redis.xlen(KEY)) === 0 && (await stored()) === events);
 
 async function drain() {
   const started = await startAuditDrain(core.database, server.url, APP.name);
@@ -66,8 +67,8 @@ test('while PostgreSQL is down, events stay queued and show as backlog', async (
   await drain();
   await postgres.process.stop();
   await queueMany(5);
+  await eventually(async () => (await metric('postern_audit_backlog_entries')) === 5);
   await eventually(async () => (await metric('postern_audit_backlog_age_seconds')) > 1);
-  expect(await metric('postern_audit_backlog_entries')).toBe(5);
   await postgres.process.start();
   await drained(10);
 });

@@ -2,8 +2,7 @@ import { onTestFinished } from 'vitest';
 import { loadApp } from '../../services/core/app/load-app.js';
 import { readCoreConfig } from '../../services/core/config.js';
 import { Database } from '../../services/core/database/database.js';
-import type { MigrateOptions } from '../../services/core/schema/app-tables.js';
-import { migrate } from '../../services/core/schema/migrate.js';
+import { migrate, type MigrateOptions } from '../../services/core/schema/migrate.js';
 import { TEST_SECRETS } from '../support/core.js';
 import { appFile, freshDatabase, sqlOn } from '../support/index.js';
 
@@ -16,7 +15,10 @@ export const link = (name: string, relatedTable: string, options = {}) => ({
 });
 
 /** An app with one table, `notes`. */
-export const notes = (fields: object[], table = {}) => ({ name: 'desk', tables: [{ name: 'notes', fields, ...table }] });
+export const notes = (fields: object[], table = {}) => ({
+  name: 'desk',
+  tables: [{ name: 'notes', fields, ...table }],
+});
 
 /** An empty database, with replicas that migrate it. They are closed when the test ends. */
 export async function workbench(url?: string) {

@@ -9,6 +9,8 @@ import { inMigrationSession, type MigrationSession } from './session.js';
 import { planSystemSchema } from './system-schema.js';
 import { wantedShapes } from './wanted-shapes.js';
 
+export type { MigrateOptions, MigrationReport };
+
 async function run(session: MigrationSession, options: MigrateOptions): Promise<MigrationReport> {
   // A plan has to try creating pg_trgm to know whether there will be search indexes.
   if (options.plan) await session.query('savepoint plan');
