@@ -19,7 +19,7 @@ export interface Transaction extends Queryable {
   savepoint<Result>(work: () => Promise<Result>): Promise<Result>;
 }
 
-const LOCK_TIMEOUT_MS = 2000;
+export const LOCK_TIMEOUT_MS = 2000;
 /** Ends the wait when the server is frozen and so cannot enforce its own timeout. */
 const CLIENT_TIMEOUT_MS = LIMITS.statementMs + 2000;
 const QUICK: Claim = { lane: 'quick' };

@@ -11,8 +11,12 @@ export interface BoundRule {
 
 const actionOf = (verb: TableVerb): Action => (verb === 'list' ? 'read' : verb);
 
+let nextSerial = 0;
+
 /** What one audience may do on one table. The role's rules come first; `aiAccess` and an agent's scope only narrow. */
 export class TableAccess {
+  /** Tells instances apart in cache keys. */
+  readonly serial: number = nextSerial++;
   readonly table: Table;
   readonly access: Access;
   readonly verbs: readonly TableVerb[];

@@ -1,4 +1,5 @@
 import { createAuditTables } from '../audit/tables.js';
+import { createRefuseFunction } from './refuse.js';
 import type { MigrationSession } from './session.js';
 
 export interface SystemMigration {
@@ -12,6 +13,7 @@ export interface SystemMigration {
 /** Postern's own tables, in the order that they are made. */
 export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
   { name: 'audit', up: createAuditTables },
+  { name: 'refuse', up: createRefuseFunction },
   {
     name: 'idempotency-keys',
     up: ({ knex, schemaNames }) =>

@@ -1,0 +1,23 @@
+import { PosternError } from '../../shared/errors.js';
+import type { Operation, OperationResult } from '../../shared/operation.js';
+import type { CallContext } from './context.js';
+import { executeBatch } from './records/batch.js';
+import { toPosternError } from './records/database-errors.js';
+import { executeTable } from './records/execute-table.js';
+
+/** Does what a tool call, a tRPC call or an agent asks for. Rejects only with `PosternError`. */
+export async function execute(context: CallContext, operation: Operation): Promise<OperationResult> {
+  try {
+    switch (operation.kind) {
+      case 'batch':
+        return await executeBatch(context, operation);
+      case 'automation':
+      case 'action':
+        throw new PosternError('forbidden', `You may not run "${operation.name}".`);
+      default:
+        return await executeTable(context, operation);
+    }
+  } catch (error) {
+    throw toPosternError(error, context.callId);
+  }
+}

@@ -1,0 +1,82 @@
+import { assertStorable, quoted } from '../../../shared/arguments.js';
+import { PosternError } from '../../../shared/errors.js';
+import type { OperationResult, TableOperation } from '../../../shared/operation.js';
+import type { CallContext } from '../context.js';
+import { accessFor } from '../policy/access.js';
+import type { TableAccess } from '../policy/table-access.js';
+import { aggregateRecords, isAggregate } from './aggregate.js';
+import { ARGUMENTS, parseArguments, STEP_ARGUMENTS, type Arguments } from './arguments.js';
+import { toPosternError } from './database-errors.js';
+import { onceForKey } from './idempotency.js';
+import { listRecords } from './list.js';
+import { readRecord } from './read.js';
+import { idOf, parseAddress } from './record-id.js';
+import { deleteRecord } from './writes/delete.js';
+import { saveRecord, type Save } from './writes/save.js';
+import { parseWriteData } from './writes/write-data.js';
+
+type Work = (context: CallContext) => Promise<OperationResult>;
+
+function saving(access: TableAccess, save: Save): Work {
+  return async (context) => {
+    const { id, json } = await saveRecord(context, access, save);
+    return { json: `{"record":${json}}`, recordIds: [id] };
+  };
+}
+
+function deleting(access: TableAccess, { id, onlyIf }: Arguments<'delete'>): Work {
+  const key = parseAddress(access.table, id);
+  return async (context) => {
+    await deleteRecord(context, access, { key, onlyIf });
+    return { json: JSON.stringify({ id: idOf(key), deleted: true }), recordIds: [idOf(key)] };
+  };
+}
+
+function run(context: CallContext, access: TableAccess, operation: TableOperation): Promise<OperationResult> {
+  const schemas = context.wholeValues ? STEP_ARGUMENTS : ARGUMENTS;
+  const write = (args: { idempotencyKey?: string | null | undefined }, work: Work): Promise<OperationResult> =>
+    args.idempotencyKey
+      ? onceForKey(context, args.idempotencyKey, [operation.kind, operation.table, args], work)
+      : work(context);
+  switch (operation.kind) {
+    case 'read':
+      return readRecord(context, access, parseArguments(schemas.read, operation.args));
+    case 'list': {
+      const args = parseArguments(schemas.list, operation.args);
+      return isAggregate(args) ? aggregateRecords(context, access, args) : listRecords(context, access, args);
+    }
+    case 'create': {
+      const args = parseArguments(schemas.create, operation.args);
+      return write(
+        args,
+        saving(access, { kind: 'create', key: [], data: parseWriteData(access, 'create', args.data) }),
+      );
+    }
+    case 'update': {
+      const args = parseArguments(schemas.update, operation.args);
+      const data = parseWriteData(access, 'update', args.data ?? {}, args.clear ?? []);
+      return write(
+        args,
+        saving(access, { kind: 'update', key: parseAddress(access.table, args.id), data, onlyIf: args.onlyIf }),
+      );
+    }
+    case 'delete': {
+      const args = parseArguments(schemas.delete, operation.args);
+      return write(args, deleting(access, args));
+    }
+  }
+}
+
+/** Authorises, validates and runs one table operation. Every path to a table's rows comes through here. */
+export async function executeTable(context: CallContext, operation: TableOperation): Promise<OperationResult> {
+  const { kind: verb, table, args } = operation;
+  const access = accessFor(context).table(table);
+  if (!access?.verbs.includes(verb))
+    throw new PosternError('forbidden', `You may not ${verb} ${quoted(table)} records.`);
+  try {
+    assertStorable(args);
+    return await run(context, access, operation);
+  } catch (error) {
+    throw toPosternError(error, context.callId, { access, verb });
+  }
+}

@@ -1,0 +1,99 @@
+import { LIMITS } from '../../../shared/limits.js';
+import type { OperationResult } from '../../../shared/operation.js';
+import type { CallContext } from '../context.js';
+import type { TableAccess } from '../policy/table-access.js';
+import type { Arguments } from './arguments.js';
+import { decodeCursor, decodeOffset, encodeCursor } from './cursor.js';
+import { placeSql, positionOf, rangesAfter } from './keyset.js';
+import { fitPage, PAGE_BUDGET, pageJson, type PageRow } from './page.js';
+import { matchingSql, scan } from './query.js';
+import { idSql } from './record-id.js';
+import { LIST_ROOM, recordSql } from './record-sql.js';
+import type { Scope } from './scope.js';
+import { parseSelection, type Selection } from './selection.js';
+import { parseSort, termSql, type SortTerm } from './sort.js';
+
+interface ListRow extends PageRow {
+  readonly id: string | null;
+  /** The row's sort values, as a JSON array. */
+  readonly places: string;
+}
+
+interface PageQuery {
+  readonly args: Arguments<'list'>;
+  readonly selection: Selection;
+  readonly terms: readonly SortTerm[];
+  readonly offset: number;
+  readonly whole: boolean;
+}
+
+function pageSql(
+  scope: Scope,
+  { args, selection, terms, offset, whole }: PageQuery,
+  range: string,
+  limit: number,
+): string {
+  const { table } = scope.access;
+  const where = `${matchingSql(scope, args)} and ${range}`;
+  const order = terms.map((term) => `${termSql(scope, term)}${term.descending ? ' desc' : ''}`);
+  const keyed = table.key.length > 0;
+  const places = keyed ? terms.map((term) => placeSql(term, termSql(scope, term))) : [];
+  const json = recordSql(scope, selection, whole ? undefined : LIST_ROOM);
+  const page = `select ${json}::text as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
+      to_json(array[${places.join(', ')}]::text[])::text as places
+    from ${scope.from} where ${where} ${order.length > 0 ? `order by ${order.join(', ')}` : ''}
+    limit ${limit} offset ${keyed ? 0 : scope.statement.value(String(offset), 'bigint')}`;
+  if (whole || selection.expanded.size === 0) return page;
+  // Expanded records can be large, so those past the budget stay in PostgreSQL.
+  const bytesBefore = 'sum(octet_length(json)) over (rows between unbounded preceding and 1 preceding)';
+  return `select case when ${bytesBefore} > ${PAGE_BUDGET} then null else json end as json, id, places from (${page}) page`;
+}
+
+async function countMatching(
+  context: CallContext,
+  access: TableAccess,
+  args: Arguments<'list'>,
+): Promise<string | undefined> {
+  const [row] = await scan<{ total: string }>(context, access, (scope) => {
+    const where = matchingSql(scope, args);
+    return `select count(*) as total from ${scope.from} where ${where}`;
+  });
+  return row?.total;
+}
+
+export async function listRecords(
+  context: CallContext,
+  access: TableAccess,
+  args: Arguments<'list'>,
+): Promise<OperationResult> {
+  const keyed = access.table.key.length > 0;
+  const limit = args.limit ?? LIMITS.defaultPageRows;
+  const order = `${access.table.name}:${args.sort?.join() ?? ''}`;
+  const query: PageQuery = {
+    args,
+    selection: parseSelection(access, args.fields, args.expand),
+    terms: parseSort(access, args.sort ?? []),
+    offset: keyed ? 0 : decodeOffset(args.cursor, order),
+    whole: context.wholeValues ?? false,
+  };
+  const position = keyed && args.cursor ? decodeCursor(args.cursor, order, query.terms.length) : undefined;
+
+  // One row more than the page shows whether another page follows.
+  const rows: ListRow[] = [];
+  for (const range of position ? rangesAfter(query.terms, position) : [(): string => 'true']) {
+    if (rows.length > limit) break;
+    rows.push(...(await scan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))));
+  }
+
+  const kept = fitPage(rows, limit, query.whole ? Infinity : PAGE_BUDGET);
+  const last = kept.length < rows.length ? kept.at(-1) : undefined;
+  const end = last && (keyed ? positionOf(query.terms, JSON.parse(last.places)) : [String(query.offset + kept.length)]);
+  return {
+    json: pageJson('records', kept, {
+      nextCursor: end && encodeCursor(order, end),
+      total: args.count ? await countMatching(context, access, args) : undefined,
+      stoppedEarly: last !== undefined && kept.length < limit,
+    }),
+    recordIds: keyed ? kept.map(({ id }) => id as string) : [],
+  };
+}

@@ -1,0 +1,67 @@
+import { invalidInput } from '../../../shared/errors.js';
+import { groupByTurn } from '../../../shared/group-by-turn.js';
+import type { OperationResult } from '../../../shared/operation.js';
+import type { CallContext } from '../context.js';
+import type { TableAccess } from '../policy/table-access.js';
+import type { Arguments } from './arguments.js';
+import { planFor, type Plan } from './plans.js';
+import { queryFor } from './query.js';
+import { idOf, keyMatchSql, notFound, parseAddress, type KeyedMember } from './record-id.js';
+import { recordSql } from './record-sql.js';
+import { Scope } from './scope.js';
+import { parseSelection } from './selection.js';
+import { inputSql } from './statement.js';
+
+interface Read extends KeyedMember {
+  readonly plan: Plan<KeyedMember>;
+}
+
+interface Found {
+  readonly n: number;
+  readonly json: string;
+}
+
+const MAX_EXPANDED_BYTES = 4 * 1024 * 1024;
+
+const readTogether = groupByTurn(
+  async (reads: Read[]): Promise<(string | undefined)[]> => {
+    const { sql, statement } = (reads[0] as Read).plan;
+    const records = Array.from<string | undefined>({ length: reads.length });
+    for (const { n, json } of await statement.database.query<Found>(sql, [statement.encode(reads)]))
+      records[n - 1] = json;
+    return records;
+  },
+  { maxSize: 128, keyOf: ({ plan }) => plan },
+);
+
+async function readAlone(context: CallContext, read: Read): Promise<string | undefined> {
+  const [found] = await queryFor<Found>(context, 'scan', read.plan.sql, [read.plan.statement.encode([read])]);
+  return found?.json;
+}
+
+export async function readRecord(
+  context: CallContext,
+  access: TableAccess,
+  { id, fields, expand }: Arguments<'read'>,
+): Promise<OperationResult> {
+  const { table } = access;
+  const shape = fields || expand ? `read ${JSON.stringify([fields, expand])}` : 'read';
+  const plan = planFor<KeyedMember>(context.core.database, access, shape, (statement) => {
+    const scope = new Scope(access, statement);
+    const json = recordSql(scope, parseSelection(access, fields, expand));
+    const found = `select ${json}::text as json from ${scope.from} where ${keyMatchSql(table, scope.alias, statement)} and ${scope.visible}`;
+    return `select input.n, found.json from (${inputSql()}) input, lateral (${found} offset 0) found`;
+  });
+  const read: Read = { plan, caller: context.caller, key: parseAddress(table, id) };
+  // Following relations can be slow, and must not hold up the plain reads of a group.
+  const expands = Boolean(expand?.length || fields?.some((name) => name.includes('.')));
+  const json = await (expands || context.transaction ? readAlone(context, read) : readTogether(read));
+  if (json === undefined) throw notFound(table, read.key);
+  if (expands && json.length > MAX_EXPANDED_BYTES) {
+    throw invalidInput(
+      'With these expansions the record is over 4 MB. Name the fields that you need in "fields".',
+      'expand',
+    );
+  }
+  return { json: `{"record":${json}}`, recordIds: [idOf(read.key)] };
+}

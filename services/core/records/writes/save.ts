@@ -1,0 +1,77 @@
+import type { CallContext } from '../../context.js';
+import type { TableAccess } from '../../policy/table-access.js';
+import { PosternError } from '../../../../shared/errors.js';
+import type { Condition } from '../arguments.js';
+import { columnSql } from '../columns.js';
+import type { Plan } from '../plans.js';
+import { scan } from '../query.js';
+import { notFound, type Key } from '../record-id.js';
+import { inTransaction, type TransactionContext } from './in-transaction.js';
+import { setLinks, storedLinks, withHiddenLinks } from './links.js';
+import { runWrite } from './run-write.js';
+import type { WriteData } from './write-data.js';
+import { changePlan, insertPlan } from './write-plans.js';
+import { visibleRecordSql } from './write-sql.js';
+import type { Write, Written } from './write.js';
+
+export interface Save {
+  readonly kind: 'create' | 'update' | 'restore';
+  readonly key: Key;
+  readonly data: WriteData;
+  readonly onlyIf?: readonly Condition[] | null | undefined;
+  /** The change that this takes back. Its links are then stored exactly as given. */
+  readonly undoes?: string;
+}
+
+async function saveRow(
+  context: CallContext,
+  access: TableAccess,
+  { kind, key, data, onlyIf, undoes }: Save,
+): Promise<Written> {
+  const fields = [...data.values.keys()];
+  const plan: Plan<Write> =
+    kind === 'create'
+      ? insertPlan(context, access, fields)
+      : changePlan(context, access, { kind, fields, onlyIf: onlyIf ?? [] });
+  const written = await runWrite(plan, { context, caller: context.caller, key, values: data.values, undoes });
+  if (written) return written;
+  throw kind === 'create' ? notStored(access) : notFound(access.table, key);
+}
+
+export function notStored({ table }: TableAccess): PosternError {
+  return new PosternError(
+    'failed',
+    `A trigger on ${table.name} dropped or redirected this row, so there is no record to return.`,
+  );
+}
+
+/** The row is written first: that checks the caller's rights to it, and its lock orders concurrent changes of the links. */
+async function saveWithLinks(context: TransactionContext, access: TableAccess, save: Save): Promise<Written> {
+  const written = await saveRow(context, access, save);
+  const before: Record<string, string[]> = {};
+  const after: Record<string, string[]> = {};
+  for (const [relation, given] of save.data.links) {
+    const stored = await storedLinks(context, access, relation, written.id);
+    const wanted = save.undoes ? given : await withHiddenLinks(context, access, relation, stored, given);
+    await setLinks(context, access, relation, written.id, wanted);
+    before[relation.name] = stored;
+    after[relation.name] = await storedLinks(context, access, relation, written.id);
+  }
+  await context.transaction.query(
+    `update ${context.core.database.system}.record_changes set before = before || $2::jsonb, after = after || $3::jsonb where id = $1::bigint`,
+    [written.change, JSON.stringify(before), JSON.stringify(after)],
+  );
+  const [record] = await scan<{ json: string }>(context, access, (scope) => {
+    const sameRow = access.table.key.map(
+      (field) => `${columnSql(scope.alias, field)} = ${scope.statement.value(written.id, field.type.castType)}`,
+    );
+    return `select ${visibleRecordSql(scope)} as json from ${scope.from} where ${sameRow.join(' and ')}`;
+  });
+  return { ...written, ...record };
+}
+
+/** Creates, updates or restores one record, with its change row. */
+export function saveRecord(context: CallContext, access: TableAccess, save: Save): Promise<Written> {
+  if (save.data.links.size === 0) return saveRow(context, access, save);
+  return inTransaction(context, (inner) => saveWithLinks(inner, access, save));
+}
