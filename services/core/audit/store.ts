@@ -14,20 +14,23 @@ const rejectedEvents = new Counter({
 });
 
 /** Gives the SQLSTATE when PostgreSQL refuses the data itself, and throws when trying again could help. */
-async function insert(database: Database, eventsJson: string): Promise<string | undefined> {
+async function insert(database: Database, eventsJson: string, onConflict = ''): Promise<string | undefined> {
   const table = `${database.system}.ai_tool_calls`;
   try {
     const [result] = await database.query<{ stored: number }>(
       `with stored as (
-         insert into ${table} select * from json_populate_recordset(null::${table}, $1) on conflict do nothing returning 1
+         insert into ${table} select * from jsonb_populate_recordset(null::${table}, $1) ${onConflict} returning 1
        ) select count(*)::integer as stored from stored`,
       [eventsJson],
     );
     storedEvents.inc(result!.stored);
     return undefined;
   } catch (error) {
+    if (!(error instanceof pg.DatabaseError)) throw error;
+    // Looking for duplicates costs a quarter more, and only a redelivery has any.
+    if (error.code === '23505' && !onConflict) return insert(database, eventsJson, 'on conflict do nothing');
     // Bad data, a broken constraint, a limit, or an exception from somebody's trigger.
-    if (error instanceof pg.DatabaseError && /^(22|23|54|P0)/.test(error.code ?? '')) return error.code;
+    if (/^(22|23|54|P0)/.test(error.code ?? '')) return error.code;
     throw error;
   }
 }

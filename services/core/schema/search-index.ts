@@ -6,7 +6,8 @@ import type { MigrationSession } from './session.js';
 import type { Part } from './shape.js';
 
 const MAX_INDEX_COLUMNS = 32;
-const STORAGE = 'fastupdate = on, gin_pending_list_limit = 512';
+/** In kB. A longer list of unmerged entries makes writes cheaper, and every search reads all of it. */
+const STORAGE = 'fastupdate = on, gin_pending_list_limit = 1024';
 
 function searchedColumns(table: Table): string[] {
   if (table.origin !== 'managed' || table.searchIndex === false) return [];

@@ -49,7 +49,8 @@ export function createTable(table: TableShape): Change[] {
     {
       phase: 'columns',
       summary: `create table ${table.name}`,
-      statements: [`create table ${qualifiedName(table)} (${definitions.join(', ')})`],
+      // Room on each page lets an update that changes no indexed column skip the indexes, the costly search index too.
+      statements: [`create table ${qualifiedName(table)} (${definitions.join(', ')}) with (fillfactor = 90)`],
     },
     ...table.parts.filter((part) => !inline.includes(part)).map((part) => addPart(table, part)),
   ];
