@@ -1,7 +1,6 @@
 import type { Environment } from '../../shared/environment.js';
 import { SetupError } from '../../shared/errors.js';
 import { log } from '../../shared/log.js';
-import type { Service } from '../../shared/service.js';
 import { loadApp } from '../core/app/load-app.js';
 import type { App } from '../core/app/model.js';
 import type { Core } from '../core/context.js';

@@ -4,3 +4,4 @@ export * from './clients.js';
 export * from './core.js';
 export * from './scratch.js';
 export * from './stack.js';
+export * from './standalone.js';

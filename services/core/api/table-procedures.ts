@@ -18,12 +18,15 @@ const QUERIES: readonly ProcedureName[] = ['read', 'list', 'aggregate'];
 const MUTATIONS: readonly ProcedureName[] = ['create', 'update', 'delete'];
 
 /** Lists and aggregates are one operation, and two procedures so that each has one result type. */
-function checkResultKind(name: ProcedureName, args: unknown): void {
-  if (!isPlainObject(args)) return;
+function listArguments(name: ProcedureName, args: unknown): unknown {
+  if (!isPlainObject(args)) return args;
   const { aggregate } = args;
   const aggregates = Array.isArray(aggregate) ? aggregate.length > 0 : Boolean(aggregate);
   if (name === 'list' && aggregates) throw invalidInput('Call the "aggregate" procedure for aggregates.', 'aggregate');
   if (name === 'aggregate' && !aggregates) throw invalidInput('Give "aggregate", such as ["count"].', 'aggregate');
+  // tRPC's infinite queries add `direction` to every page's input.
+  const { direction, ...rest } = args;
+  return direction === 'forward' ? rest : args;
 }
 
 function tableProcedure(group: 'tables' | 'internals', table: string, name: ProcedureName): TableProcedure {
@@ -31,10 +34,7 @@ function tableProcedure(group: 'tables' | 'internals', table: string, name: Proc
   return {
     path: `${group}.${table}.${name}`,
     type: QUERIES.includes(name) ? 'query' : 'mutation',
-    toOperation(args = {}) {
-      if (kind === 'list') checkResultKind(name, args);
-      return { kind, table, args };
-    },
+    toOperation: (args = {}) => ({ kind, table, args: kind === 'list' ? listArguments(name, args) : args }),
   };
 }
 
