@@ -41,7 +41,7 @@ export async function introspect(database: Database, { expose, schema }: Introsp
   const document = new Document();
   document.contents = document.createNode({
     name: appName.safeParse(name.toLowerCase()).data ?? (snakeCase(name) || 'database'),
-    tables: planTables(tables).map((plan) => tableNode(document, plan, expose)),
+    tables: planTables(tables).map((plan, index) => Object.assign(tableNode(document, plan, expose), { spaceBefore: index > 0 })),
   });
   document.commentBefore = [
     'Written by `postern introspect`. Postern never alters a table that has a source.',
@@ -58,5 +58,5 @@ export async function introspect(database: Database, { expose, schema }: Introsp
     .filter(Boolean)
     .map((line) => ` ${line}`)
     .join('\n');
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false, singleQuote: true });
 }

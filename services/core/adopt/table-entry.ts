@@ -11,7 +11,7 @@ export type Exposure = 'read' | 'all';
 type Entry = Record<string, unknown>;
 
 function description(comment: string | null): string | undefined {
-  return comment?.trim().slice(0, DESCRIPTION_LENGTH).toWellFormed() || undefined;
+  return comment?.replace(/\s+/g, ' ').trim().slice(0, DESCRIPTION_LENGTH).toWellFormed() || undefined;
 }
 
 function fieldsOf({ fieldNames }: TablePlan, columns: readonly string[]): string[] {
@@ -99,5 +99,5 @@ export function tableNode(document: Document, plan: TablePlan, exposure: Exposur
     blocksCreate && key.length > 0 && 'A required column is left out, so no record can be created.',
     key.length === 0 && !table.isView && 'With no usable primary key, this table can only be listed.',
   ].filter(Boolean);
-  return Object.assign(node, { spaceBefore: true, commentBefore: notes.map((note) => ` ${note}`).join('\n') });
+  return Object.assign(node, { commentBefore: notes.map((note) => ` ${note}`).join('\n') });
 }
