@@ -50,7 +50,7 @@ export function createRecorder(
       unaudited.inc(events.length);
       const calls = events.map(({ id, tool_name, caller_id, outcome }) => ({
         callId: id,
-        tool_name,
+        tool: quoted(tool_name),
         caller_id,
         outcome,
       }));
