@@ -1,0 +1,45 @@
+import { readAiAccess } from '../../app/ai-access.js';
+import { descriptionText, slugName } from '../../app/names.js';
+import type { Section } from '../../app/section.js';
+import { DEFAULT_TIMEOUT_MS, type Runnable } from '../model.js';
+import type { Template } from '../templates/template.js';
+import { compileStep, defaultsOf, templateAt, type Library, type Site } from './compile-steps.js';
+import { variablesContract } from './input-contract.js';
+import { commitOf, emptyReach } from './reach.js';
+
+/** An action template as a tool of its own, whose arguments fill its variables. */
+export function compileAction(section: Section, library: Library): Runnable {
+  const { name = '', description } = section.read(
+    { name: slugName.refine((given) => given !== 'ref', 'cannot be "ref"'), description: descriptionText },
+    { needs: ['name'], others: ['action', 'variables', 'aiAccess'] },
+  );
+  const aiAccess = readAiAccess(section.at('aiAccess'));
+  const defaults = defaultsOf(section);
+  const required = (aiAccess?.whitelistFields ?? []).filter((variable, index) => {
+    const isKnown = Object.hasOwn(defaults, variable);
+    if (!isKnown) section.at('aiAccess', 'whitelistFields', index).unknown(variable, Object.keys(defaults), 'variable');
+    return isKnown;
+  });
+
+  const reach = emptyReach();
+  const site: Site = { library, reach, variables: new Map(), arguments: undefined, steps: undefined, within: [name] };
+  const variables = new Map<string, Template>();
+  for (const [variable, value] of Object.entries(defaults)) {
+    const fallback = templateAt(section.at('variables', variable), value ?? undefined, site);
+    variables.set(variable, [{ kind: 'argument', name: variable, fallback }]);
+  }
+  const step = compileStep(section.at('action'), { ...site, variables }, { name });
+  const steps = step ? [step] : [];
+  if (reach.outbound) reach.grants.push(['member']);
+  return {
+    kind: 'action',
+    name,
+    description,
+    aiAccess,
+    input: variablesContract(defaults, required, (message) => section.at('variables').error(message)),
+    steps,
+    reach,
+    commit: commitOf(steps, reach),
+    timeout: DEFAULT_TIMEOUT_MS,
+  };
+}

@@ -1,0 +1,72 @@
+import { exceedsDepth } from '../../../../shared/arguments.js';
+import { PosternError } from '../../../../shared/errors.js';
+import { TransientError } from '../runs/endings.js';
+
+const MAX_RESPONSE_BYTES = 1024 * 1024;
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+export interface OutboundRequest {
+  readonly url: URL;
+  readonly method: string;
+  readonly headers: Headers;
+  readonly body?: string;
+}
+
+export interface OutboundResponse {
+  readonly status: number;
+  readonly headers: Record<string, string>;
+  readonly body: unknown;
+}
+
+/** Counts after decompression, so a small compressed reply cannot unfold past the cap. */
+async function readBody(response: Response): Promise<unknown> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length;
+    if (size > MAX_RESPONSE_BYTES) throw new PosternError('failed', 'The request was sent, but its reply is over 1 MB.');
+    chunks.push(chunk);
+  }
+  const text = Buffer.concat(chunks).toString();
+  try {
+    const parsed: unknown = /json/i.test(response.headers.get('content-type') ?? '') ? JSON.parse(text) : text;
+    return exceedsDepth(parsed) ? text : parsed;
+  } catch {
+    return text;
+  }
+}
+
+async function exchange(request: OutboundRequest, signal: AbortSignal, redirects: number): Promise<OutboundResponse> {
+  const { url, method, headers, body } = request;
+  const response = await fetch(url, { method, headers, body, signal, redirect: 'manual' });
+  const { status } = response;
+  const location = REDIRECTS.has(status) ? response.headers.get('location') : null;
+  if (location === null) {
+    const shown = [...response.headers].filter(([name]) => name !== 'set-cookie');
+    return { status, headers: Object.fromEntries(shown), body: await readBody(response) };
+  }
+  await response.body?.cancel();
+  const next = URL.canParse(location, url.href) ? new URL(location, url) : undefined;
+  if (next?.origin !== url.origin) {
+    throw new PosternError('failed', 'The request was sent, and its redirect to another origin was not followed.');
+  }
+  if (redirects === MAX_REDIRECTS) throw new PosternError('failed', `It was redirected over ${MAX_REDIRECTS} times.`);
+  // Browsers turn a POST into a GET after a 301 or 302 too, which here would drop the write and report success.
+  const following = status === 303 ? { url: next, method: 'GET', headers } : { ...request, url: next };
+  return exchange(following, signal, redirects + 1);
+}
+
+/** Its failures never quote the URL or the cause, either of which may hold a secret. */
+export async function sendRequest(request: OutboundRequest, timeoutMs: number): Promise<OutboundResponse> {
+  const signal = AbortSignal.timeout(Math.max(1, timeoutMs));
+  try {
+    return await exchange(request, signal, 0);
+  } catch (error) {
+    if (error instanceof PosternError) throw error;
+    if (signal.aborted) throw new TransientError('The server did not answer in time. It may have got the request.');
+    const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no connection';
+    const unsent = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(code);
+    throw new TransientError(`The request failed (${code}).${unsent ? '' : ' The server may have got it.'}`);
+  }
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { checkInput } from '../input.js';
+import { RunEnd } from '../runs/endings.js';
+import { runAutomation, runOutermost } from '../runs/run-steps.js';
+import { Run } from '../runs/run.js';
+import { startRun } from '../runs/start-run.js';
+import { renderValue } from '../templates/template.js';
+import { objectProp, stepType, timeoutProp } from './step-type.js';
+
+const MAX_CALL_DEPTH = 10;
+
+export const automationCall = stepType(
+  z.strictObject({
+    name: z.string(),
+    inputData: objectProp.default({}),
+    mode: z.enum(['sync', 'async']).default('sync'),
+    waitForCompletion: z.boolean().optional(),
+    maxDepth: z.int().min(1).max(100).default(MAX_CALL_DEPTH),
+    timeout: timeoutProp.optional(),
+  }),
+  (props, compiler) => {
+    const inputData = compiler.template(props.inputData, 'inputData');
+    const callee = compiler.automation('name');
+    if (!callee) return undefined;
+    const depth = callee.reach.callDepth + 1;
+    if (depth > props.maxDepth) {
+      compiler.report(`Calls through "${callee.name}" go ${depth} deep, and maxDepth is ${props.maxDepth}.`, 'name');
+    }
+    const waits = props.waitForCompletion ?? props.mode === 'sync';
+    if (!waits) {
+      compiler.reach.stepwise = true;
+      const effect = callee.reach.outbound ? 'outbound' : callee.reach.writes > 0 ? 'write' : undefined;
+      return {
+        effect,
+        async run(frame) {
+          const input = checkInput(callee.input, renderValue(inputData, frame));
+          const run = new Run(frame.context, callee, input, frame.run);
+          const { finished } = await startRun(run, runOutermost);
+          // Its failure is in its own record, and no one is waiting for it.
+          finished.catch(() => undefined);
+          return { runId: run.id };
+        },
+      };
+    }
+    return {
+      async run(frame) {
+        const input = checkInput(callee.input, renderValue(inputData, frame));
+        const deadline = Math.min(frame.deadline, Date.now() + (props.timeout ?? callee.timeout));
+        const inner = { ...frame, input, steps: {}, loop: undefined, deadline, outermost: false };
+        const { status, output } = await runAutomation(callee, inner);
+        return { status, result: output };
+      },
+    };
+  },
+);
+
+export const automationReturn = stepType(z.strictObject({ data: objectProp }), (props, compiler) => {
+  const data = compiler.template(props.data, 'data');
+  return {
+    infallible: true,
+    run(frame) {
+      const output = renderValue(data, frame.outermost ? { ...frame, narrow: frame.run.narrow } : frame);
+      throw new RunEnd({ status: 'completed', output, picked: true });
+    },
+  };
+});

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { AuthoredError, RunEnd } from '../runs/endings.js';
+import { renderText, renderValue } from '../templates/template.js';
+import { stepType } from './step-type.js';
+
+export const flowStop = stepType(
+  z.strictObject({
+    message: z.string().optional(),
+    status: z.enum(['success', 'error']).default('error'),
+    output: z.unknown().optional(),
+  }),
+  (props, compiler) => {
+    const message = compiler.template(props.message, 'message');
+    const output = compiler.template(props.output, 'output');
+    return {
+      run(frame) {
+        const scope = frame.run.scopeForStop(frame);
+        const text = renderText(message, scope);
+        if (props.status === 'error') throw new AuthoredError(text || 'The automation stopped here.');
+        const shown = renderValue(output, scope) ?? (text ? { message: text } : undefined);
+        throw new RunEnd({ status: 'stopped', output: shown, picked: true });
+      },
+    };
+  },
+);

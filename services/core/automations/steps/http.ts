@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import type { StepBody } from '../model.js';
+import { bodyFormat, formatOf, renderBody } from '../outbound/body.js';
+import { compileRequest, methodProp, requestProps } from '../outbound/request.js';
+import { stepType, type StepCompiler, type StepType } from './step-type.js';
+
+const httpProps = requestProps.extend({ body: z.unknown().optional(), contentType: bodyFormat.optional() });
+
+function compileHttp(props: z.output<typeof httpProps>, method: string, compiler: StepCompiler): StepBody {
+  if (props.body !== undefined && (method === 'GET' || method === 'HEAD')) {
+    compiler.report(`A ${method} request has no body.`, 'body');
+  }
+  const send = compileRequest(props, method, compiler);
+  const body = compiler.template(props.body, 'body');
+  const format = props.contentType ?? formatOf(props.body, props.headers);
+  return { effect: 'outbound', run: (frame) => send(frame, renderBody(body, format, frame)) };
+}
+
+export const httpRequest = stepType(httpProps.extend({ method: methodProp }), (props, compiler) =>
+  compileHttp(props, props.method, compiler),
+);
+
+export function httpMethod(method: string): StepType {
+  return stepType(httpProps, (props, compiler) => compileHttp(props, method, compiler));
+}

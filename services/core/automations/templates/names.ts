@@ -1,0 +1,37 @@
+import type { Part, Template } from './template.js';
+
+/** What a template may name, at its place in the app file. */
+export interface Names {
+  readonly variables: ReadonlyMap<string, Template>;
+  /** The steps before it. Absent where they cannot be known, as in an action template compiled by itself. */
+  readonly steps: ReadonlySet<string> | undefined;
+  /** Absent when the trigger takes any argument. */
+  readonly arguments: readonly string[] | undefined;
+  /** How many `each` and `with` blocks enclose it. */
+  readonly blockDepth: number;
+  usesEnv(key: string): void;
+  /** Only a helper or a block can make rendering fail. */
+  usesHelper(): void;
+  report(message: string): void;
+}
+
+const REFERENCE = /\$env\.([A-Za-z]\w*)|\$([A-Za-z_]\w*)/g;
+
+/** Resolves `$env.KEY` and `$variable` in the author's own text, at load. Other `$words` stay as they are. */
+export function substitute(text: string, names: Pick<Names, 'variables' | 'usesEnv'>): Template {
+  const parts: Part[] = [];
+  let taken = 0;
+  const takeUpTo = (end: number): void => {
+    if (end > taken) parts.push({ kind: 'literal', value: text.slice(taken, end) });
+  };
+  for (const { 0: reference, 1: key, 2: name = '', index } of text.matchAll(REFERENCE)) {
+    const replacement = key === undefined ? names.variables.get(name) : [{ kind: 'env' as const, key }];
+    if (!replacement) continue;
+    if (key !== undefined) names.usesEnv(key);
+    takeUpTo(index);
+    parts.push(...replacement);
+    taken = index + reference.length;
+  }
+  takeUpTo(text.length);
+  return parts;
+}

@@ -1,0 +1,68 @@
+import { invalidInput } from '../../../../shared/errors.js';
+
+const NUMERIC = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
+const WHOLE = /^-?\d+$/;
+
+export function isMissing(value: unknown): value is null | undefined {
+  return value === undefined || value === null;
+}
+
+export function isEmpty(value: unknown): boolean {
+  return isMissing(value) || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
+}
+
+/** As in Handlebars, an empty list is false. */
+export function isTruthy(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : Boolean(value);
+}
+
+/** Follows own properties only, so no path reaches a prototype. */
+export function follow(start: unknown, path: readonly string[]): unknown {
+  let value = start;
+  for (const key of path) {
+    if (isMissing(value) || !Object.hasOwn(value as object, key)) return undefined;
+    value = (value as Record<string, unknown>)[key];
+  }
+  return value;
+}
+
+export function toText(value: unknown): string {
+  if (isMissing(value)) return '';
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+function isNumeric(value: unknown): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && NUMERIC.test(value.trim()));
+}
+
+export function toNumber(value: unknown): number {
+  if (!isNumeric(value)) throw invalidInput('needs a number');
+  const number = Number(value);
+  if (Math.abs(number) > Number.MAX_SAFE_INTEGER) throw invalidInput('cannot compute exactly with so large a number');
+  return number;
+}
+
+export function toList(value: unknown): readonly unknown[] {
+  if (isMissing(value)) return [];
+  if (!Array.isArray(value)) throw invalidInput('needs a list');
+  return value;
+}
+
+/** Compares string forms, except that the number 10 equals a decimal field's "10.00". */
+export function areEqual(left: unknown, right: unknown): boolean {
+  const numeric = (typeof left === 'number' || typeof right === 'number') && isNumeric(left) && isNumeric(right);
+  return numeric ? order(left, right) === 0 : toText(left) === toText(right);
+}
+
+/** Negative, zero or positive: by value for numbers, else as text. NaN, which fails every test, when one is empty. */
+export function order(left: unknown, right: unknown): number {
+  if (isEmpty(left) || isEmpty(right)) return Number.NaN;
+  const [a, b] = [toText(left), toText(right)];
+  if (WHOLE.test(a) && WHOLE.test(b) && a.length + b.length < 200) return Number(BigInt(a) - BigInt(b));
+  if (isNumeric(left) && isNumeric(right)) return Number(a) - Number(b);
+  return a < b ? -1 : Number(a > b);
+}
+
+export function contains(whole: unknown, part: unknown): boolean {
+  return Array.isArray(whole) ? whole.some((item) => areEqual(item, part)) : toText(whole).includes(toText(part));
+}
