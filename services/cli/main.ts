@@ -63,6 +63,13 @@ program
   .option('--schema <names...>', 'only these schemas')
   .action(lazily(() => import('./commands/introspect.js')));
 
+program
+  .command('tools <app>')
+  .description('show the MCP tools that each role will see, and their size')
+  .option('--role <role>', 'only this role')
+  .option('--json', 'print the whole definitions as JSON')
+  .action(lazily(() => import('./commands/tools.js')));
+
 try {
   loadDotEnv();
   await program.parseAsync();

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { commonSettings, readEnvironment, type Environment } from '../../shared/environment.js';
+import { agentSettings } from './agents/settings.js';
 import { apiSettings } from './api/settings.js';
 import { auditSettings } from './audit/settings.js';
 import { databaseSettings } from './database/settings.js';
@@ -9,6 +10,7 @@ const coreSettings = z.object({
   ...apiSettings,
   ...databaseSettings,
   ...auditSettings,
+  ...agentSettings,
 });
 
 export type CoreConfig = z.output<typeof coreSettings>;

@@ -1,4 +1,5 @@
 import type { Caller } from '../../shared/caller.js';
+import type { AgentServices } from './agents/start.js';
 import type { Action, App } from './app/model.js';
 import type { CoreConfig } from './config.js';
 import type { Database, Transaction } from './database/database.js';
@@ -11,6 +12,8 @@ export interface Core {
   readonly baseUrl: string;
   /** The app being served. A reload replaces it. */
   app: App;
+  /** Set once the core serves. */
+  agents?: AgentServices;
 }
 
 /** What an agent adds to its caller's limits. It may do only what both may do. */

@@ -3,6 +3,7 @@ import express, { type ErrorRequestHandler, type Express } from 'express';
 import { hostCheck } from '../../shared/http/host-check.js';
 import { INTERNAL_PATH } from '../../shared/internal-api.js';
 import { log } from '../../shared/log.js';
+import { agentRoutes } from './agents/api.js';
 import type { Authenticate } from './api/authenticate.js';
 import { API_PREFIX, apiHandler } from './api/handler.js';
 import type { Core } from './context.js';
@@ -18,8 +19,9 @@ const answerFailure: ErrorRequestHandler = (error, request, response, _next) => 
 };
 
 /** Sign-in, agent chat and the console. Each brings its own body parser. */
-async function webRoutes(_core: Core, _authenticate: Authenticate): Promise<Express> {
+async function webRoutes(core: Core, authenticate: Authenticate): Promise<Express> {
   const web = express().disable('x-powered-by');
+  web.use(agentRoutes(core, authenticate));
 
   web.use((_request, response) => {
     const message = 'The core has nothing at this path. It serves /trpc; MCP is served by the gateway.';

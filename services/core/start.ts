@@ -2,6 +2,7 @@ import type { Environment } from '../../shared/environment.js';
 import { listen } from '../../shared/http/server.js';
 import type { Service } from '../../shared/service.js';
 import { StaticTokens } from '../../shared/static-tokens.js';
+import { readAgentSetup, startAgents } from './agents/start.js';
 import { createAuthenticate } from './api/authenticate.js';
 import { loadApp } from './app/load-app.js';
 import type { App } from './app/model.js';
@@ -27,6 +28,7 @@ export async function startCore(
 ): Promise<CoreService> {
   const config = readCoreConfig(environment);
   const apiTokens = new StaticTokens('API_TOKEN_', environment);
+  const agentSetup = readAgentSetup(config, environment);
   async function load(): Promise<App> {
     const app = await loadApp(appPath);
     apiTokens.checkRoles(app.roles);
@@ -40,6 +42,7 @@ export async function startCore(
 
   /** Work besides requests. It is closed after the last request and before the database. */
   const background: { close(): Promise<void> }[] = [await startAudit(core)];
+  background.push((core.agents = await startAgents(core, agentSetup)));
 
   const databaseIsUp = watchDatabase(core.database);
   const routes = await coreRoutes(core, createAuthenticate(apiTokens));

@@ -2,7 +2,7 @@ import { connectRedis } from '../../shared/redis.js';
 import { createCallTool } from './calls/call-tool.js';
 import { createConfirm } from './calls/confirmation.js';
 import { createRecorder } from './calls/recorder.js';
-import type { GatewayConfig } from './config.js';
+import { toolOptionsOf, type GatewayConfig } from './config.js';
 import { watchApp, type AppWatcher } from './core-client/app-watcher.js';
 import { connectToCore, type CoreConnection } from './core-client/connection.js';
 import { createExecutor } from './core-client/executor.js';
@@ -42,11 +42,7 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
     redis,
   );
   const inFlight = new InFlight(config.MCP_MAX_IN_FLIGHT);
-  const toolSets = createToolSets(core, app, {
-    mode: config.MCP_TOOL_MODE,
-    confirmDestructive: config.MCP_CONFIRM_DESTRUCTIVE,
-    exposeInternals: config.MCP_EXPOSE_INTERNALS,
-  });
+  const toolSets = createToolSets(core, app, toolOptionsOf(config));
   void warnOfToolLists(app.summary.roles, toolSets);
   const exchange = createExchange({
     app,

@@ -9,6 +9,7 @@ import {
   urlSetting,
   type Environment,
 } from '../../shared/environment.js';
+import type { ToolOptions } from '../../shared/tools/compile.js';
 
 const mountPath = z
   .string()
@@ -24,6 +25,13 @@ const origins = listSetting.pipe(
       .transform((origin) => origin.toLowerCase().replace(/\/$/, '')),
   ),
 );
+
+/** What shapes a tool list, here and in `postern tools`. */
+export const toolSettings = {
+  MCP_EXPOSE_INTERNALS: flagSetting.default(true),
+  MCP_CONFIRM_DESTRUCTIVE: flagSetting.default(true),
+  MCP_TOOL_MODE: z.enum(['full', 'compact'], 'must be full or compact').default('full'),
+};
 
 const gatewaySettings = z.object({
   ...commonSettings,
@@ -44,9 +52,7 @@ const gatewaySettings = z.object({
   MCP_RATE_LIMIT_PER_DAY: integerSetting(1).default(5000),
   MCP_MAX_IN_FLIGHT: integerSetting(2).default(2000),
   MCP_AUDIT_ENABLED: flagSetting.default(true),
-  MCP_EXPOSE_INTERNALS: flagSetting.default(true),
-  MCP_CONFIRM_DESTRUCTIVE: flagSetting.default(true),
-  MCP_TOOL_MODE: z.enum(['full', 'compact'], 'must be full or compact').default('full'),
+  ...toolSettings,
 });
 
 export type GatewayConfig = z.output<typeof gatewaySettings>;
@@ -59,4 +65,12 @@ export function readGatewayConfig(environment: Environment): GatewayConfig {
 export function endpointUrl({ MCP_PUBLIC_URL, MCP_MOUNT_PATH }: GatewayConfig, ownUrl: string): URL {
   const { origin, pathname } = new URL(MCP_PUBLIC_URL ?? ownUrl);
   return new URL(origin + (pathname.replace(/\/+$/, '') || MCP_MOUNT_PATH));
+}
+
+export function toolOptionsOf(settings: Pick<GatewayConfig, keyof typeof toolSettings>): ToolOptions {
+  return {
+    mode: settings.MCP_TOOL_MODE,
+    confirmDestructive: settings.MCP_CONFIRM_DESTRUCTIVE,
+    exposeInternals: settings.MCP_EXPOSE_INTERNALS,
+  };
 }

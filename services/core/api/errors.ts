@@ -1,7 +1,9 @@
+import type { ServerResponse } from 'node:http';
 import { TRPCError, type TRPC_ERROR_CODE_KEY } from '@trpc/server';
 import { ZodError } from 'zod';
 import { PosternError, type ErrorBody, type ErrorCode } from '../../../shared/errors.js';
 import { log } from '../../../shared/log.js';
+import { LimitError, ProviderError } from '../agents/errors.js';
 
 const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
   invalid_input: 'BAD_REQUEST',
@@ -23,16 +25,25 @@ const POSTERN_CODES: Partial<Record<TRPC_ERROR_CODE_KEY, ErrorCode>> = {
 /** Gives a `PosternError`, bare or as tRPC wraps it, the tRPC code and HTTP status that match its own. */
 export function toTrpcError(error: unknown): TRPCError {
   const cause = error instanceof TRPCError ? error.cause : error;
+  if (cause instanceof LimitError) return new TRPCError({ code: 'TOO_MANY_REQUESTS', cause });
+  if (cause instanceof ProviderError) return new TRPCError({ code: 'BAD_GATEWAY', cause });
   if (cause instanceof PosternError) return new TRPCError({ code: TRPC_CODES[cause.code], cause });
   return error instanceof TRPCError ? error : new TRPCError({ code: 'INTERNAL_SERVER_ERROR', cause });
 }
 
-function isUnexpected({ code, cause }: TRPCError): boolean {
+export function isUnexpected({ code, cause }: TRPCError): boolean {
   return code === 'INTERNAL_SERVER_ERROR' && !(cause instanceof PosternError);
 }
 
 export function logIfUnexpected(error: TRPCError, path: string | undefined): void {
   if (isUnexpected(error)) log.error({ err: error.cause ?? error, path }, 'A tRPC call failed');
+}
+
+export function setFailureHeaders({ code, cause }: TRPCError, response: ServerResponse): void {
+  if (response.headersSent) return;
+  if (cause instanceof LimitError) response.setHeader('retry-after', cause.retryAfterSeconds);
+  if (code === 'SERVICE_UNAVAILABLE') response.setHeader('retry-after', '1');
+  if (code === 'UNAUTHORIZED') response.setHeader('www-authenticate', 'Bearer');
 }
 
 /** What the caller may see of an error. */

@@ -1,7 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { getTRPCErrorShape, TRPCError } from '@trpc/server';
 import { nodeHTTPRequestHandler } from '@trpc/server/adapters/node-http';
-import cors from 'cors';
 import { newCallId } from '../../../shared/call-id.js';
 import { invalidInput } from '../../../shared/errors.js';
 import { readBody } from '../../../shared/http/read-body.js';
@@ -10,7 +9,8 @@ import { LIMITS } from '../../../shared/limits.js';
 import type { Core } from '../context.js';
 import { execute } from '../operations.js';
 import type { Authenticate } from './authenticate.js';
-import { logIfUnexpected, toTrpcError } from './errors.js';
+import { apiCors } from './cors.js';
+import { logIfUnexpected, setFailureHeaders, toTrpcError } from './errors.js';
 import { apiFor } from './router.js';
 import type { RequestContext } from './trpc.js';
 
@@ -47,9 +47,7 @@ function parseInput(text: string | null): unknown {
 
 function noteFailure(error: TRPCError, path: string | undefined, response: ServerResponse): void {
   logIfUnexpected(error, path);
-  if (response.headersSent) return;
-  if (error.code === 'SERVICE_UNAVAILABLE') response.setHeader('retry-after', '1');
-  if (error.code === 'UNAUTHORIZED') response.setHeader('www-authenticate', 'Bearer');
+  setFailureHeaders(error, response);
 }
 
 /** Serves the public router to frontends. */
@@ -91,13 +89,7 @@ export function apiHandler(core: Core, authenticate: Authenticate): RequestListe
     }
   }
 
-  const allowOrigins = cors({
-    origin: core.config.API_ALLOWED_ORIGINS,
-    credentials: true,
-    methods: ['GET', 'POST'],
-    exposedHeaders: ['retry-after'],
-    maxAge: 600,
-  });
+  const allowOrigins = apiCors(core.config);
 
   return (request, response) => {
     if (request.headers.origin === undefined) void answer(request, response);

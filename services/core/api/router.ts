@@ -1,6 +1,7 @@
 import type { AnyTRPCProcedure, AnyTRPCRouter } from '@trpc/server';
 import { z } from 'zod';
 import type { Operation } from '../../../shared/operation.js';
+import { agentProcedures } from '../agents/api.js';
 import type { App } from '../app/model.js';
 import type { CallContext } from '../context.js';
 import { execute } from '../operations.js';
@@ -47,7 +48,7 @@ function buildApi(app: App): Api {
     ]),
   );
   return {
-    router: router({ ...byPath, batch, admin: adminRouter }),
+    router: router({ ...byPath, ...agentProcedures(app), batch, admin: adminRouter }),
     tableProcedures: new Map(procedures.map((entry) => [encodeURI(entry.path), entry])),
   };
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compileAgents } from '../agents/compile.js';
 import { readAuth } from './auth.js';
 import type { App } from './model.js';
 import { appName, descriptionText } from './names.js';
@@ -8,13 +9,12 @@ import { Source } from './source.js';
 import { compileTables } from './tables/compile-tables.js';
 import { checkToolNames } from './tool-names.js';
 
-const SECTIONS = ['$schema', 'auth', 'tables'];
+const SECTIONS = ['$schema', 'auth', 'tables', 'agents'];
 const UNSERVED_SECTIONS = [
   'automations',
   'actions',
   'env',
   'connections',
-  'agents',
   'pages',
   'theme',
   'forms',
@@ -47,6 +47,7 @@ export async function loadApp(path: string): Promise<App> {
   const { auth, principals } = readAuth(root.at('auth'));
   const tables = compileTables(root.at('tables'), principals, auth?.scopeTables ?? []);
   auth?.scopeTables.forEach((_, index) => root.at('auth', 'scopeTables', index).lookUp(tables, 'table'));
+  const agents = compileAgents(root.at('agents'), tables, principals);
   checkToolNames(root, name, tables);
 
   report.throwErrors();
@@ -59,6 +60,7 @@ export async function loadApp(path: string): Promise<App> {
     hasAuth: auth !== undefined,
     auth,
     tables,
+    agents,
     skipped: [...report.skipped],
     warnings: report.warningLines,
     files: [...source.files],

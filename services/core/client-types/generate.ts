@@ -108,5 +108,7 @@ interface Tables ${byTable(tableType)}
 interface Automations ${inputsOf('automation')}
 
 interface Actions ${inputsOf('action')}
+
+type AgentName = ${union([...app.agents.keys()])};
 ${PROCEDURE_TYPES}`;
 }

@@ -107,6 +107,22 @@ export interface PosternError {
   field?: string;
 }
 
+export interface ChatInput {
+  message: string;
+  history?: readonly { role: 'user' | 'assistant'; content: string }[];
+}
+
+export interface ChatReply {
+  reply: string;
+  toolCalls: {
+    id: string;
+    name: string;
+    arguments: unknown;
+    outcome: 'success' | 'error' | 'denied' | 'rate_limited';
+    error?: PosternError;
+  }[];
+}
+
 type ErrorShape = TRPCDefaultErrorShape & { data: { postern: PosternError } };
 
 export type AppRouter = TRPCBuiltRouter<
@@ -116,6 +132,7 @@ export type AppRouter = TRPCBuiltRouter<
     batch: Mutation<{ calls: readonly BatchCall[]; dryRun?: boolean }, { results: BatchResult[] }>;
     automations: Runnables<Automations>;
     actions: Runnables<Actions>;
+    agents: { [Name in AgentName]: { chat: Mutation<ChatInput, ChatReply> } };
   }
 >;
 `;

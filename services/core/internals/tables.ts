@@ -1,5 +1,6 @@
 import type { App, Field, Table } from '../app/model.js';
 import { keyType, sqlValueType } from '../fields/sql-types.js';
+import { AGENT_TABLES } from './agent-tables.js';
 import type { Columns, InternalTableSpec, InternalTableSpecs } from './spec.js';
 import { SYSTEM_TABLES } from './system-tables.js';
 
@@ -11,7 +12,8 @@ interface InternalGroup {
 }
 
 /** Every table and view in the system and auth schemas belongs to one of these. */
-export const INTERNAL_GROUPS: readonly InternalGroup[] = [{ schema: 'system', tables: SYSTEM_TABLES }];
+export const INTERNAL_GROUPS: readonly InternalGroup[] = [{ schema: 'system', tables: SYSTEM_TABLES },
+{ schema: 'system', tables: AGENT_TABLES, appliesTo: (app) => app.agents.size > 0 }];
 
 function snakeCase(name: string): string {
   return name.replace(/(?<=[a-z0-9])[A-Z]/g, '_$&').toLowerCase();

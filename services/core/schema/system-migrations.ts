@@ -1,3 +1,4 @@
+import { createAgentTables } from '../agents/tables.js';
 import { createAuditTables } from '../audit/tables.js';
 import { createRefuseFunction } from './refuse.js';
 import type { MigrationSession } from './session.js';
@@ -38,4 +39,5 @@ export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
         table.primary(['user_id', 'table_name', 'record_id']);
       }),
   },
+  { name: 'agents', up: createAgentTables },
 ];

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { readEnvironment } from '../../../shared/environment.js';
+import { SetupError } from '../../../shared/errors.js';
+import { didYouMean } from '../../../shared/suggest.js';
+import { compileTools } from '../../../shared/tools/compile.js';
+import type { ToolDefinition, ToolHints } from '../../../shared/tools/tool.js';
+import { toolWarnings } from '../../../shared/tools/warnings.js';
+import { loadApp } from '../../core/app/load-app.js';
+import { buildCatalog } from '../../core/catalog.js';
+import { toolOptionsOf, toolSettings } from '../../gateway/config.js';
+
+interface RoleTools {
+  readonly role: string;
+  readonly bytes: number;
+  readonly warnings: readonly string[];
+  readonly tools: readonly ToolDefinition[];
+}
+
+const HINT_LABELS: Record<keyof ToolHints, string> = {
+  readOnlyHint: 'read-only',
+  destructiveHint: 'destructive',
+  idempotentHint: 'idempotent',
+  openWorldHint: 'open-world',
+};
+
+function bytesOf(value: object): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+function listing({ role, bytes, warnings, tools }: RoleTools): string {
+  if (tools.length === 0) return `${role}: no tools. Add "aiAccess: true" to a table that this role may read.`;
+  const width = Math.max(...tools.map(({ name }) => name.length));
+  const rows = tools.map((tool) => {
+    const hints = Object.entries(HINT_LABELS).filter(([hint]) => tool.annotations[hint as keyof ToolHints]);
+    const labels = hints.map(([, label]) => label).join(', ');
+    return `  ${tool.name.padEnd(width)}  ${String(bytesOf(tool)).padStart(5)} B  ${labels}`.trimEnd();
+  });
+  const heading = `${role}: ${tools.length} ${tools.length === 1 ? 'tool' : 'tools'}, ${(bytes / 1000).toFixed(1)} KB`;
+  return [heading, ...rows, ...warnings.map((warning) => `Warning: ${warning}`)].join('\n');
+}
+
+export async function run(appPath: string, options: { role?: string; json?: boolean }): Promise<void> {
+  const toolOptions = toolOptionsOf(readEnvironment(z.object(toolSettings), process.env));
+  const app = await loadApp(appPath);
+  const { role: only } = options;
+  if (only !== undefined && !app.roles.includes(only)) {
+    throw new SetupError(`The app has no role "${only}". Its roles are ${app.roles.join(', ')}.${didYouMean(only, app.roles)}`);
+  }
+  const roles = (only ? [only] : app.roles).map((role): RoleTools => {
+    const { definitions: tools } = compileTools(buildCatalog(app, { role }, 'mcp'), toolOptions);
+    return { role, bytes: bytesOf(tools), warnings: toolWarnings(role, tools), tools };
+  });
+  console.log(options.json ? JSON.stringify({ roles }, undefined, 2) : roles.map(listing).join('\n\n'));
+}
