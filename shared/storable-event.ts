@@ -11,7 +11,7 @@ const PREVIEW_LENGTH = 2048;
 /** `JSON.stringify` writes NUL and lone surrogates, which PostgreSQL refuses, as these escapes and in no other way. */
 const UNSTORABLE_OR_BACKSLASH = /\\(?:u0000|ud[89a-f][0-9a-f]{2}|\\)/g;
 
-function replaceUnstorable(json: string): string {
+export function replaceUnstorable(json: string): string {
   if (!json.includes('\\u')) return json;
   return json.replace(UNSTORABLE_OR_BACKSLASH, (escape) => (escape === '\\\\' ? escape : '\uFFFD'));
 }
@@ -28,6 +28,11 @@ function serializeInput(input: unknown): string {
   const bytes = Buffer.byteLength(json);
   if (bytes <= INPUT_BYTES) return json;
   return JSON.stringify({ _truncated: true, bytes, preview: json.slice(0, PREVIEW_LENGTH) });
+}
+
+/** A value as JSON text that PostgreSQL can store, cut to the audit trail's limit for inputs. */
+export function storableJson(value: unknown): string {
+  return replaceUnstorable(serializeInput(value));
 }
 
 /** The JSON text of one event, cut to the audit table's limits and free of text that PostgreSQL cannot store. */

@@ -1,6 +1,7 @@
 import type { Audience } from '../../shared/caller.js';
 import type { Catalog, CatalogField, CatalogRelation, CatalogTable } from '../../shared/catalog.js';
 import type { App, Field, Relation } from './app/model.js';
+import { offeredRunnables } from './automations/offer.js';
 import type { AgentScope, Surface } from './context.js';
 import { accessFor, type Access } from './policy/access.js';
 import type { TableAccess } from './policy/table-access.js';
@@ -68,7 +69,12 @@ export function buildCatalog(app: App, audience: Audience, surface: Surface, age
   const access = accessFor({ app, caller: audience, surface, agent });
   let catalog = catalogs.get(access);
   if (!catalog) {
-    catalog = { appName: app.name, revision: app.revision, tables: access.usable().map(describeTable), runnables: [] };
+    catalog = {
+      appName: app.name,
+      revision: app.revision,
+      tables: access.usable().map(describeTable),
+      runnables: offeredRunnables(access),
+    };
     catalogs.set(access, catalog);
   }
   return catalog;

@@ -3,6 +3,7 @@ import { commonSettings, readEnvironment, type Environment } from '../../shared/
 import { agentSettings } from './agents/settings.js';
 import { apiSettings } from './api/settings.js';
 import { auditSettings } from './audit/settings.js';
+import { automationSettings } from './automations/settings.js';
 import { databaseSettings } from './database/settings.js';
 
 const coreSettings = z.object({
@@ -10,6 +11,7 @@ const coreSettings = z.object({
   ...apiSettings,
   ...databaseSettings,
   ...auditSettings,
+  ...automationSettings,
   ...agentSettings,
 });
 

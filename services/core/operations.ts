@@ -1,5 +1,5 @@
-import { PosternError } from '../../shared/errors.js';
 import type { Operation, OperationResult } from '../../shared/operation.js';
+import { executeRun } from './automations/execute-run.js';
 import type { CallContext } from './context.js';
 import { executeBatch } from './records/batch.js';
 import { toPosternError } from './records/database-errors.js';
@@ -13,7 +13,7 @@ export async function execute(context: CallContext, operation: Operation): Promi
         return await executeBatch(context, operation);
       case 'automation':
       case 'action':
-        throw new PosternError('forbidden', `You may not run "${operation.name}".`);
+        return await executeRun(context, operation);
       default:
         return await executeTable(context, operation);
     }

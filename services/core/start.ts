@@ -7,6 +7,7 @@ import { createAuthenticate } from './api/authenticate.js';
 import { loadApp } from './app/load-app.js';
 import type { App } from './app/model.js';
 import { startAudit } from './audit/start.js';
+import { keepLeases } from './automations/runs/leases.js';
 import { readCoreConfig } from './config.js';
 import type { Core } from './context.js';
 import { watchDatabase } from './database/health.js';
@@ -41,7 +42,7 @@ export async function startCore(
   logNotices(app);
 
   /** Work besides requests. It is closed after the last request and before the database. */
-  const background: { close(): Promise<void> }[] = [await startAudit(core)];
+  const background: { close(): Promise<void> }[] = [await startAudit(core), keepLeases(core)];
   background.push((core.agents = await startAgents(core, agentSetup)));
 
   const databaseIsUp = watchDatabase(core.database);

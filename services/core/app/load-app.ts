@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { compileAgents } from '../agents/compile.js';
+import { compileRunnables } from '../automations/load/compile-runnables.js';
 import { readAuth } from './auth.js';
 import type { App } from './model.js';
 import { appName, descriptionText } from './names.js';
@@ -9,12 +10,8 @@ import { Source } from './source.js';
 import { compileTables } from './tables/compile-tables.js';
 import { checkToolNames } from './tool-names.js';
 
-const SECTIONS = ['$schema', 'auth', 'tables', 'agents'];
+const SECTIONS = ['$schema', 'auth', 'tables', 'automations', 'actions', 'env', 'connections', 'agents'];
 const UNSERVED_SECTIONS = [
-  'automations',
-  'actions',
-  'env',
-  'connections',
   'pages',
   'theme',
   'forms',
@@ -48,6 +45,7 @@ export async function loadApp(path: string): Promise<App> {
   const tables = compileTables(root.at('tables'), principals, auth?.scopeTables ?? []);
   auth?.scopeTables.forEach((_, index) => root.at('auth', 'scopeTables', index).lookUp(tables, 'table'));
   const agents = compileAgents(root.at('agents'), tables, principals);
+  const runnables = compileRunnables(root, tables, principals);
   checkToolNames(root, name, tables);
 
   report.throwErrors();
@@ -60,6 +58,7 @@ export async function loadApp(path: string): Promise<App> {
     hasAuth: auth !== undefined,
     auth,
     tables,
+    runnables,
     agents,
     skipped: [...report.skipped],
     warnings: report.warningLines,

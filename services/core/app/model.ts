@@ -1,12 +1,14 @@
 import type { AppSummary, RiskDeclaration } from '../../../shared/catalog.js';
 import type { TableVerb } from '../../../shared/operation.js';
 import type { Agent } from '../agents/model.js';
+import type { Runnables } from '../automations/model.js';
 import type { ValueType } from '../fields/value-type.js';
 
 /** The app file, compiled once. A reload makes a new one, so its parts can key caches. */
 export interface App extends AppSummary {
   readonly auth?: AuthModel;
   readonly tables: ReadonlyMap<string, Table>;
+  readonly runnables: Runnables;
   readonly agents: ReadonlyMap<string, Agent>;
   /** What the file declares and Postern does not serve, for the one start-up notice. */
   readonly skipped: readonly string[];

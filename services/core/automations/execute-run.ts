@@ -21,8 +21,7 @@ export async function executeRun(context: CallContext, { kind, name, args }: Run
   const given = args ?? {};
   if (!isPlainObject(given)) throw invalidInput('The arguments must be a JSON object.');
   assertStorable(given);
-  const { idempotencyKey, ...declared } = given;
-  const run = new Run(context, runnable, checkInput(runnable.input, declared), environmentFor(runnable, runnables.env));
+  const run = new Run(context, runnable, checkInput(runnable.input, given), environmentFor(runnable, runnables.env));
   const { finished } = await startRun(run, async (frame) => resultOf(run, await runOutermost(frame)));
   return { json: await finished, recordIds: [] };
 }

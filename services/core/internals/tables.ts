@@ -1,4 +1,5 @@
 import type { App, Field, Table } from '../app/model.js';
+import { RUN_TABLES } from '../automations/runs/tables.js';
 import { keyType, sqlValueType } from '../fields/sql-types.js';
 import { AGENT_TABLES } from './agent-tables.js';
 import type { Columns, InternalTableSpec, InternalTableSpecs } from './spec.js';
@@ -12,8 +13,15 @@ interface InternalGroup {
 }
 
 /** Every table and view in the system and auth schemas belongs to one of these. */
-export const INTERNAL_GROUPS: readonly InternalGroup[] = [{ schema: 'system', tables: SYSTEM_TABLES },
-{ schema: 'system', tables: AGENT_TABLES, appliesTo: (app) => app.agents.size > 0 }];
+export const INTERNAL_GROUPS: readonly InternalGroup[] = [
+  { schema: 'system', tables: SYSTEM_TABLES },
+  {
+    schema: 'system',
+    tables: RUN_TABLES,
+    appliesTo: ({ runnables }) => runnables.automation.size + runnables.action.size > 0,
+  },
+  { schema: 'system', tables: AGENT_TABLES, appliesTo: (app) => app.agents.size > 0 },
+];
 
 function snakeCase(name: string): string {
   return name.replace(/(?<=[a-z0-9])[A-Z]/g, '_$&').toLowerCase();

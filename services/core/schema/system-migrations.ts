@@ -1,5 +1,6 @@
 import { createAgentTables } from '../agents/tables.js';
 import { createAuditTables } from '../audit/tables.js';
+import { createRunTables } from '../automations/runs/tables.js';
 import { createRefuseFunction } from './refuse.js';
 import type { MigrationSession } from './session.js';
 
@@ -39,5 +40,6 @@ export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
         table.primary(['user_id', 'table_name', 'record_id']);
       }),
   },
+  { name: 'automation-runs', up: createRunTables },
   { name: 'agents', up: createAgentTables },
 ];
