@@ -21,5 +21,4 @@ export interface ExecuteInput {
 
 /** `call` is an index into `ExecuteInput.calls`. */
 export type Finished =
-  | readonly [call: number, json: string, recordIds: readonly string[]]
-  | readonly [call: number, error: ErrorBody];
+  readonly [call: number, json: string, recordIds: readonly string[]] | readonly [call: number, error: ErrorBody];

@@ -5,11 +5,13 @@ import { apiSettings } from './api/settings.js';
 import { auditSettings } from './audit/settings.js';
 import { automationSettings } from './automations/settings.js';
 import { databaseSettings } from './database/settings.js';
+import { identitySettings } from './identity/settings.js';
 
 const coreSettings = z.object({
   ...commonSettings,
   ...apiSettings,
   ...databaseSettings,
+  ...identitySettings,
   ...auditSettings,
   ...automationSettings,
   ...agentSettings,

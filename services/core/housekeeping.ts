@@ -4,6 +4,7 @@ import { log } from '../../shared/log.js';
 import { createMissingPartitions, dropExpiredPartitions } from './audit/partitions.js';
 import type { Core } from './context.js';
 import type { Transaction } from './database/database.js';
+import { sweepSignIn } from './identity/sweep.js';
 
 export interface HousekeepingTask {
   readonly name: string;
@@ -44,6 +45,7 @@ const TASKS: readonly HousekeepingTask[] = [
   { name: 'partitions', run: (transaction, { database }) => createMissingPartitions(transaction, database.system) },
   { name: 'retention', run: applyRetention },
   { name: 'idempotency-keys', run: sweepIdempotencyKeys },
+  { name: 'sign-in', run: sweepSignIn },
 ];
 
 function runAlone(core: Core, task: HousekeepingTask): Promise<boolean | void> {

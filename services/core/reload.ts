@@ -4,6 +4,7 @@ import { log } from '../../shared/log.js';
 import { verifyAdoptedTables } from './adopt/verify.js';
 import type { App } from './app/model.js';
 import type { Core } from './context.js';
+import { prepareSignIn } from './identity/prepare.js';
 import { logNotices } from './notices.js';
 import { migrate } from './schema/migrate.js';
 
@@ -24,6 +25,7 @@ export function createReloader(core: Core, load: () => Promise<App>): () => Prom
     await verifyAdoptedTables(core.database, app);
     await migrate(core.database, app, { exact: true });
     core.database.forgetStatements();
+    await prepareSignIn({ ...core, app });
     core.app = app;
     logNotices(app);
     return 'applied';

@@ -7,6 +7,7 @@ import { agentRoutes } from './agents/api.js';
 import type { Authenticate } from './api/authenticate.js';
 import { API_PREFIX, apiHandler } from './api/handler.js';
 import type { Core } from './context.js';
+import { signInRoutes } from './identity/routes.js';
 import { internalHandler } from './internal/handler.js';
 
 /** Replaces Express's own, which answers with a stack. Its middleware marks the errors that are the sender's fault. */
@@ -20,7 +21,8 @@ const answerFailure: ErrorRequestHandler = (error, request, response, _next) => 
 
 /** Sign-in, agent chat and the console. Each brings its own body parser. */
 async function webRoutes(core: Core, authenticate: Authenticate): Promise<Express> {
-  const web = express().disable('x-powered-by');
+  const web = express().disable('x-powered-by').set('trust proxy', core.config.AUTH_TRUSTED_PROXIES);
+  web.use(signInRoutes(core));
   web.use(agentRoutes(core, authenticate));
 
   web.use((_request, response) => {

@@ -11,6 +11,7 @@ import { keepLeases } from './automations/runs/leases.js';
 import { readCoreConfig } from './config.js';
 import type { Core } from './context.js';
 import { watchDatabase } from './database/health.js';
+import { checkSignInSettings, prepareSignIn } from './identity/prepare.js';
 import { logNotices } from './notices.js';
 import { openCore, type CoreOptions } from './open-core.js';
 import { createReloader } from './reload.js';
@@ -33,6 +34,7 @@ export async function startCore(
   async function load(): Promise<App> {
     const app = await loadApp(appPath);
     apiTokens.checkRoles(app.roles);
+    checkSignInSettings(app, config);
     return app;
   }
 
@@ -40,13 +42,14 @@ export async function startCore(
   const server = await listen({ host: config.CORE_HOST, port: config.CORE_PORT, prefix: 'CORE', shutdown: config });
   const core = await openCore(app, { ...config, BASE_URL: config.BASE_URL ?? server.url }, options);
   logNotices(app);
+  await prepareSignIn(core);
 
   /** Work besides requests. It is closed after the last request and before the database. */
   const background: { close(): Promise<void> }[] = [await startAudit(core), keepLeases(core)];
   background.push((core.agents = await startAgents(core, agentSetup)));
 
   const databaseIsUp = watchDatabase(core.database);
-  const routes = await coreRoutes(core, createAuthenticate(apiTokens));
+  const routes = await coreRoutes(core, createAuthenticate(core, apiTokens));
   server.serve(routes, async () => ((await databaseIsUp()) ? undefined : 'PostgreSQL does not answer'));
 
   return {

@@ -10,6 +10,7 @@ import {
   type Environment,
 } from '../../shared/environment.js';
 import type { ToolOptions } from '../../shared/tools/compile.js';
+import { outsideIssuerSettings } from '../../shared/oauth/settings.js';
 
 const mountPath = z
   .string()
@@ -35,6 +36,13 @@ export const toolSettings = {
 
 const gatewaySettings = z.object({
   ...commonSettings,
+  ...outsideIssuerSettings,
+  /** What clients are told to ask an outside issuer for. */
+  OAUTH_SCOPES: z
+    .string()
+    .regex(/^[ !#-[\]-~]+$/, 'must be scopes separated by spaces')
+    .transform((text) => text.split(/[ ,]+/))
+    .optional(),
   GATEWAY_HOST: z.string().default('127.0.0.1'),
   GATEWAY_PORT: portSetting.default(3000),
   CORE_URL: urlSetting.default('http://127.0.0.1:4000'),

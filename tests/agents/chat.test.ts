@@ -127,11 +127,25 @@ test.each([
   ['a table outside its list', 'clerk', 'admin', 'suppliers', 'desk_suppliers_create', { data: { company: 'x' } }],
   ['an action outside its list', 'clerk', 'admin', 'notes where deleted_at is null', 'desk_notes_delete', { id: '1' }],
   ["a table beyond its caller's rights", 'boss', 'member', 'payroll', 'desk_payroll_create', { data: { person: 'x' } }],
-  ["a table beyond its own role's rights", 'junior', 'admin', 'payroll', 'desk_payroll_create', { data: { person: 'x' } }],
+  [
+    "a table beyond its own role's rights",
+    'junior',
+    'admin',
+    'payroll',
+    'desk_payroll_create',
+    { data: { person: 'x' } },
+  ],
   ['a write for a viewer', 'boss', 'viewer', 'notes', 'desk_notes_create', { data: { title: 'x' } }],
   ['an action that needs approval', 'careful', 'admin', 'notes', 'desk_notes_create', { data: { title: 'x' } }],
   ['an internal table', 'boss', 'admin', 'notes', 'desk_system_ai_tool_calls_list', {}],
-  ['a batch', 'careful', 'admin', 'notes', 'desk_batch', { calls: [{ tool: 'desk_notes_create', arguments: { data: {} } }] }],
+  [
+    'a batch',
+    'careful',
+    'admin',
+    'notes',
+    'desk_batch',
+    { calls: [{ tool: 'desk_notes_create', arguments: { data: {} } }] },
+  ],
 ])('a model that asks for %s is refused, and nothing happens', async (_, name, role, rows, tool, args) => {
   const before = await countOf(rows);
   provider.play(calling([tool, args]));
@@ -158,7 +172,10 @@ describe('the endpoint', () => {
     [403, 'retired', { message: 'Hi' }],
   ])('answers %i for %s without asking the model', async (status, name, body) => {
     provider.play(() => ({ text: 'Unreached.' }));
-    expect(await chatWith(stack, name, 'member', body)).toMatchObject({ status, body: { error: { message: expect.any(String) } } });
+    expect(await chatWith(stack, name, 'member', body)).toMatchObject({
+      status,
+      body: { error: { message: expect.any(String) } },
+    });
     expect(provider.requests).toEqual([]);
   });
 
@@ -189,5 +206,6 @@ test('client mode is off without MCP_CLIENT_SERVERS', async () => {
 });
 
 test('the start-up notice names what agents declare and Postern does not serve', () => {
-  for (const feature of ['agent memory', 'agent schedule', 'agent action email.send']) expect(stack.logs()).toContain(feature);
+  for (const feature of ['agent memory', 'agent schedule', 'agent action email.send'])
+    expect(stack.logs()).toContain(feature);
 });

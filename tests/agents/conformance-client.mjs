@@ -10,7 +10,9 @@ const { toolCalls } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
 const sample = ({ type }) => ({ number: 2, integer: 2, boolean: true })[type] ?? 'text';
 const sampleCall = ({ name, inputSchema }) => ({
   name,
-  arguments: Object.fromEntries(Object.entries(inputSchema.properties ?? {}).map(([key, schema]) => [key, sample(schema)])),
+  arguments: Object.fromEntries(
+    Object.entries(inputSchema.properties ?? {}).map(([key, schema]) => [key, sample(schema)]),
+  ),
 });
 for (const call of toolCalls ?? server.tools?.map(sampleCall) ?? []) {
   await server.call(call.name, call.arguments, new AbortController().signal).catch((error) => console.error(error));

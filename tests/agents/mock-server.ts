@@ -38,12 +38,17 @@ export async function mockServer(label: string, behaviour: Behaviour) {
     if (request.method !== 'POST') return response.writeHead(405).end();
     const { id, method, params } = (await json(request)) as any;
     const answer = (result: object, extra = {}) =>
-      response.writeHead(200, { 'content-type': 'application/json', ...extra }).end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+      response
+        .writeHead(200, { 'content-type': 'application/json', ...extra })
+        .end(JSON.stringify({ jsonrpc: '2.0', id, result }));
     if (method === 'initialize') {
       const session = randomUUID();
       sessions.add(session);
       const serverInfo = { name: label, version: '1' };
-      return answer({ protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo }, { 'mcp-session-id': session });
+      return answer(
+        { protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo },
+        { 'mcp-session-id': session },
+      );
     }
     const session = request.headers['mcp-session-id'] as string | undefined;
     if (!session || !sessions.has(session)) return response.writeHead(session ? 404 : 400).end();

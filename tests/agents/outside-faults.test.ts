@@ -66,7 +66,10 @@ test('the catalog starts as placeholders, whose calls fail', async () => {
 
 test('every page of one server is offered while the others are down', async () => {
   await a.start();
-  await eventually(async () => expect(await statuses(stack)).toEqual(['connected', 'failed', 'failed', 'failed']), 60_000);
+  await eventually(
+    async () => expect(await statuses(stack)).toEqual(['connected', 'failed', 'failed', 'failed']),
+    60_000,
+  );
   expect(await toolNames(stack)).toEqual(FIVE);
   expect(await call('free', 'five')).toBe('five from A');
   expect(provider.requests[0]!.tools).toEqual(FIVE);
@@ -102,7 +105,8 @@ test('allowedTools is enforced when a tool is called', async () => {
 describe('a tool that misbehaves', () => {
   const text = (content: string) => ({ content: [{ type: 'text', text: content }] });
   const openStream = (response: any) => response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const hugeEvent = (id: unknown) => `data: ${JSON.stringify({ jsonrpc: '2.0', id, result: text('x'.repeat(9e6)) })}\n\n`;
+  const hugeEvent = (id: unknown) =>
+    `data: ${JSON.stringify({ jsonrpc: '2.0', id, result: text('x'.repeat(9e6)) })}\n\n`;
   afterAll(() => (a.behaviour.onCall = undefined));
 
   test.each<[string, MockServer['behaviour']['onCall'], RegExp]>([
@@ -110,7 +114,11 @@ describe('a tool that misbehaves', () => {
     ['hangs', () => undefined, /timed out/],
     ['returns too much', () => text('x'.repeat(500_000)), /x\n\[Cut at \d+ of 500000 characters/],
     ['returns far too much', () => text('x'.repeat(9e6)), /no usable answer/],
-    ['streams far too much', (_, response, id) => void openStream(response).end(hugeEvent(id)), /without a whole answer/],
+    [
+      'streams far too much',
+      (_, response, id) => void openStream(response).end(hugeEvent(id)),
+      /without a whole answer/,
+    ],
     ['ends its stream early', (_, response) => void openStream(response).end(), /without a whole answer/],
     ['answers HTTP 500', (_, response) => void response.writeHead(500).end(`Bad ${TOKEN_A}`), /HTTP 500/],
     ['quotes its credential', () => text(`You sent ${TOKEN_A}`), /^You sent \[redacted\]$/],

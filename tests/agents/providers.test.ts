@@ -21,7 +21,13 @@ test.each([
   ['openai', { OPENAI_API_KEY: KEY }, '/v1/chat/completions', 'gpt-4o', asBearer],
   ['anthropic', { ANTHROPIC_API_KEY: KEY }, '/v1/messages', 'claude-sonnet-4-5', { 'x-api-key': KEY }],
   ['mistral', { MISTRAL_API_KEY: KEY }, '/v1/chat/completions', 'mistral-large-latest', asBearer],
-  ['gemini', { GOOGLE_API_KEY: KEY }, '/v1/models/gemini-2.0-flash:generateContent', undefined, { 'x-goog-api-key': KEY }],
+  [
+    'gemini',
+    { GOOGLE_API_KEY: KEY },
+    '/v1/models/gemini-2.0-flash:generateContent',
+    undefined,
+    { 'x-goog-api-key': KEY },
+  ],
   ['ollama', {}, '/v1/chat/completions', 'llama3.1', {}],
   ['openai-compatible', { AI_API_KEY: KEY, AI_MODEL: 'local' }, '/v1/chat/completions', 'local', asBearer],
 ])('runs a tool loop on %s', async (name, env, path, model, headers) => {

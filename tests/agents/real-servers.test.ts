@@ -51,7 +51,9 @@ test("calls the reference server's tools, and audits each", async () => {
   provider.play(calling(['echo', { message: 'hello' }], ['get-tiny-image', {}], ['get-sum', { a: 1, b: 2 }]));
   const { body } = await chatWith(stack, 'clerk');
   expect(body.reply).toMatch(/Echo: hello.*\[image content left out\].*"forbidden"/s);
-  expect(await stack.sql('select tool_name, outcome, agent, caller_id from system.ai_tool_calls order by created_at')).toEqual(
+  expect(
+    await stack.sql('select tool_name, outcome, agent, caller_id from system.ai_tool_calls order by created_at'),
+  ).toEqual(
     [
       ['echo', 'success'],
       ['get-tiny-image', 'success'],
@@ -62,7 +64,10 @@ test("calls the reference server's tools, and audits each", async () => {
 
 test("reaches a second Postern whose tool has the name of one of the agent's own", async () => {
   provider.play(
-    calling(['desk_notes_create', { data: { title: 'here' } }], ['server2__desk_notes_create', { data: { title: 'there' } }]),
+    calling(
+      ['desk_notes_create', { data: { title: 'here' } }],
+      ['server2__desk_notes_create', { data: { title: 'there' } }],
+    ),
   );
   await chatWith(stack, 'clerk');
   expect(await stack.sql('select title from notes')).toEqual([{ title: 'here' }]);

@@ -67,7 +67,9 @@ const anthropic = {
 const google = {
   tools: (body: any) => body.tools?.[0].functionDeclarations.map((tool: any) => tool.name),
   results: (body: any) =>
-    body.contents.flatMap((each: any) => each.parts).flatMap((part: any) => part.functionResponse?.response.content ?? []),
+    body.contents
+      .flatMap((each: any) => each.parts)
+      .flatMap((part: any) => part.functionResponse?.response.content ?? []),
   answer: ({ text, calls, tokens }: Said) => ({
     candidates: [
       {
@@ -101,7 +103,9 @@ export async function startProvider() {
     requests.push(asked);
     const turn = await script(asked);
     response.writeHead('status' in turn ? turn.status : 200, { 'content-type': 'application/json' });
-    response.end(JSON.stringify('status' in turn ? turn.body : format.answer({ text: '', calls: [], tokens: 10, ...turn })));
+    response.end(
+      JSON.stringify('status' in turn ? turn.body : format.answer({ text: '', calls: [], tokens: 10, ...turn })),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
@@ -120,6 +124,11 @@ export async function startProvider() {
   };
 }
 
-export function chatWith({ coreUrl }: { coreUrl: string }, agent: string, role = 'member', body: unknown = { message: 'Go.' }) {
+export function chatWith(
+  { coreUrl }: { coreUrl: string },
+  agent: string,
+  role = 'member',
+  body: unknown = { message: 'Go.' },
+) {
   return postJson(`${coreUrl}/api/agents/${agent}/chat`, body, bearer(apiToken(role)));
 }

@@ -69,7 +69,11 @@ describe.each([
       [() => connect().tables.nothing.list.query(), 404, { code: 'not_found' }],
       [() => connect().admin.app.query(), 403, { code: 'forbidden' }],
       [() => products.create.mutate({ data: { name: link } }), 409, { code: 'conflict' }],
-      [() => products.update.mutate({ id: record.id, data: { stock: 0 }, onlyIf }), 412, { code: 'precondition_failed' }],
+      [
+        () => products.update.mutate({ id: record.id, data: { stock: 0 }, onlyIf }),
+        412,
+        { code: 'precondition_failed' },
+      ],
     ] as const;
     for (const [call, httpStatus, postern] of refusals) {
       const data = await failure(call());
@@ -100,7 +104,10 @@ test('an infinite query pages through a list', async () => {
     { getNextPageParam: (page: any) => page.nextCursor },
   );
   const { pages }: any = await queryClient.fetchInfiniteQuery({ ...options, pages: 5 });
-  expect(pages.map(({ records }: any) => records.map(({ name }: any) => name))).toEqual([['page a', 'page b'], ['page c']]);
+  expect(pages.map(({ records }: any) => records.map(({ name }: any) => name))).toEqual([
+    ['page a', 'page b'],
+    ['page c'],
+  ]);
 });
 
 test('a viewer reads and cannot write', async () => {
@@ -175,7 +182,9 @@ describe('batch', () => {
   });
 
   test('names a malformed call', async () => {
-    const data = await failure(stack.trpc('member').batch.mutate({ calls: [{ table: 'products', operation: 'drop' }] }));
+    const data = await failure(
+      stack.trpc('member').batch.mutate({ calls: [{ table: 'products', operation: 'drop' }] }),
+    );
     expect(data.postern).toMatchObject({ code: 'invalid_input', field: 'calls.0.operation' });
   });
 });

@@ -64,7 +64,14 @@ const lines = client.tables['order lines'];
 
 test('right code compiles against the generated types, and each wrong line does not', async () => {
   const { stdout: types } = await runCli(['types', appFile(app)]);
-  const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', target: 'es2023', skipLibCheck: true, types: [] };
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    module: 'nodenext',
+    target: 'es2023',
+    skipLibCheck: true,
+    types: [],
+  };
   const config = writeFiles({
     'tsconfig.json': JSON.stringify({ compilerOptions }),
     'package.json': '{"type": "module"}',
@@ -74,9 +81,13 @@ test('right code compiles against the generated types, and each wrong line does 
   });
   symlinkSync(resolve('node_modules'), join(dirname(config), 'node_modules'));
   const output = await new Promise<string>((done) =>
-    execFile(resolve('node_modules/.bin/tsc'), ['--pretty', 'false'], { cwd: dirname(config) }, (_, stdout) => done(stdout)),
+    execFile(resolve('node_modules/.bin/tsc'), ['--pretty', 'false'], { cwd: dirname(config) }, (_, stdout) =>
+      done(stdout),
+    ),
   );
-  const failing = new Set([...output.matchAll(/^(\S+)\((\d+),\d+\): error/gm)].map(([, file, line]) => `${file}:${line}`));
+  const failing = new Set(
+    [...output.matchAll(/^(\S+)\((\d+),\d+\): error/gm)].map(([, file, line]) => `${file}:${line}`),
+  );
   const firstLine = PRELUDE.split('\n').length;
   expect([...failing], output).toEqual(WRONG.map((_, index) => `wrong.ts:${firstLine + index}`));
 });

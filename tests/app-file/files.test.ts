@@ -59,7 +59,10 @@ test('every error comes at once, with its file, line and a suggestion', async ()
 });
 
 test('validate names what is skipped and how to expose a table', async () => {
-  const path = writeFiles({ 'app.yaml': 'name: shop\npages: []\ntheme: {}\ntables: [{ $ref: n.yaml }]', 'n.yaml': NOTES });
+  const path = writeFiles({
+    'app.yaml': 'name: shop\npages: []\ntheme: {}\ntables: [{ $ref: n.yaml }]',
+    'n.yaml': NOTES,
+  });
   const { code, stdout } = await runCli(['validate', path]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/does not serve them: pages, theme\n.*aiAccess: true.*\nshop is valid/);

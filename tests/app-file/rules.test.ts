@@ -7,12 +7,20 @@ const withKeys = (keys: object) => ({ auth, tables: [table('t', fields, keys)] }
 const readWhen = (when: object) => ({ rowLevelPermissions: { read: { when } } });
 
 test('override wins over a table’s own permission, and that over an inherited one', async () => {
-  const parent = { read: ['editor'], create: ['editor'], update: ['editor'], fields: [{ field: 'owner', read: ['admin'] }] };
+  const parent = {
+    read: ['editor'],
+    create: ['editor'],
+    update: ['editor'],
+    fields: [{ field: 'owner', read: ['admin'] }],
+  };
   const own = { inherit: 'parent', create: ['member'], update: ['member'] };
   const override = { update: ['group:north'], admin: { delete: ['admin'] } };
   const { tables } = await load({
     auth,
-    tables: [table('child', fields, { permissions: { ...own, override } }), table('parent', fields, { permissions: parent })],
+    tables: [
+      table('child', fields, { permissions: { ...own, override } }),
+      table('parent', fields, { permissions: parent }),
+    ],
   });
   const child = tables.get('child')!;
   expect(child.permissions).toEqual({ read: ['editor'], create: ['member'], update: ['group:north'], delete: [] });

@@ -32,5 +32,10 @@ export async function errorsAt(path: string) {
 export const errorsOf = (app: object) => errorsAt(appFile({ name: 'shop', ...app }));
 
 export const text = (name: string, more = {}) => ({ name, type: 'single-line-text', ...more });
-export const link = (name: string, relatedTable: string, more = {}) => ({ name, type: 'relationship', relatedTable, ...more });
+export const link = (name: string, relatedTable: string, more = {}) => ({
+  name,
+  type: 'relationship',
+  relatedTable,
+  ...more,
+});
 export const table = (name: string, fields: object[] = [text('title')], more = {}) => ({ name, fields, ...more });

@@ -75,10 +75,16 @@ test.each([
   [[table('auth_users')], 'must not start with auth_'],
   [[table('a-b'), table('A b')], 'would share the SQL table a_b'],
   [[table('t', undefined, { primaryKey: { type: 'uiud' } })], 'Did you mean "uuid"?'],
-  [[table('t', undefined, { primaryKey: { type: 'composite', fields: ['title', 'titel'] } })], '"titel" is not a field'],
+  [
+    [table('t', undefined, { primaryKey: { type: 'composite', fields: ['title', 'titel'] } })],
+    '"titel" is not a field',
+  ],
   [[table('t', undefined, { indexes: [{ name: 'i', fields: ['titel'] }] })], 'Did you mean "title"?'],
   [[table('t', [text('a', { indexed: true })], { source: {} })], 'Postern never alters'],
-  [['a b', 'a_b'].map((name) => table(name, undefined, { source: {}, aiAccess: true })), 'gives the tool shop_a_b_read'],
+  [
+    ['a b', 'a_b'].map((name) => table(name, undefined, { source: {}, aiAccess: true })),
+    'gives the tool shop_a_b_read',
+  ],
 ] as [object[], string][])('refuses table mistake %#', async (tables, message) => {
   expect(await errorsOf({ tables })).toEqual([expect.stringContaining(message)]);
 });

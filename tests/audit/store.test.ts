@@ -19,7 +19,13 @@ beforeEach(() => sql('truncate system.ai_tool_calls, system.rejected_audit_event
 afterAll(() => core.database.close());
 
 test('an event is stored whole, and once however often it arrives', async () => {
-  const full = event({ client_id: 'cli', agent: 'bot', error_code: 'conflict', result_bytes: 9, record_ids: ['1', '[",'] });
+  const full = event({
+    client_id: 'cli',
+    agent: 'bot',
+    error_code: 'conflict',
+    result_bytes: 9,
+    record_ids: ['1', '[",'],
+  });
   await storeRaw(full, full);
   await storeRaw(full);
   expect(await calls()).toEqual([{ ...full, created_at: new Date(full.created_at) }]);

@@ -19,8 +19,16 @@ afterAll(async () => {
 const name = 'shop_contracts_create';
 const stored = async (title: string) => (await stack.sql('select from contracts where title = $1', [title])).length;
 
-async function send(title: string, more: object = {}, { replica = 0, role = 'member', capabilities = { elicitation: {} } as object } = {}) {
-  const [message, headers] = inRevision(MODERN, rpc('tools/call', { name, arguments: { data: { title } }, ...more }), capabilities);
+async function send(
+  title: string,
+  more: object = {},
+  { replica = 0, role = 'member', capabilities = { elicitation: {} } as object } = {},
+) {
+  const [message, headers] = inRevision(
+    MODERN,
+    rpc('tools/call', { name, arguments: { data: { title } }, ...more }),
+    capabilities,
+  );
   return (await postJson(stack.mcpUrls[replica]!, message, { ...headers, ...bearer(mcpToken(role)) })).body;
 }
 
@@ -34,18 +42,28 @@ test.each([
   ['decline', 0, ['denied', 'confirmation_declined']],
   ['cancel', 0, ['denied', 'confirmation_declined']],
 ] as const)('the official client asks its user, and on %s the call runs %i times', async (action, runs, ending) => {
-  const client = new Client({ name: 'tests', version: '1' }, { capabilities: { elicitation: {} }, versionNegotiation: { mode: 'auto' } });
+  const client = new Client(
+    { name: 'tests', version: '1' },
+    { capabilities: { elicitation: {} }, versionNegotiation: { mode: 'auto' } },
+  );
   const questions: string[] = [];
   client.setRequestHandler('elicitation/create', ({ params }) => {
     questions.push(params.message);
     return action === 'accept' ? { action, content: {} } : { action };
   });
-  await client.connect(new StreamableHTTPClientTransport(new URL(stack.mcpUrl), { requestInit: { headers: bearer(mcpToken('member')) } }));
-  const { result, summary } = await audited(stack, () => client.callTool({ name, arguments: { data: { title: action } } }));
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(stack.mcpUrl), { requestInit: { headers: bearer(mcpToken('member')) } }),
+  );
+  const { result, summary } = await audited(stack, () =>
+    client.callTool({ name, arguments: { data: { title: action } } }),
+  );
   await client.close();
   expect(questions).toEqual([`Run ${name} with {"data":{"title":"${action}"}}?`]);
   expect([await stored(action), Boolean(result.isError)]).toEqual([runs, runs === 0]);
-  expect(summary).toEqual([[name, 'denied', 'confirmation_required'], [name, ...ending]]);
+  expect(summary).toEqual([
+    [name, 'denied', 'confirmation_required'],
+    [name, ...ending],
+  ]);
 });
 
 test('an answer may reach any replica, and works once however often it is sent', async () => {
@@ -69,7 +87,9 @@ test('an answer counts only for its own caller and arguments, and unaltered', as
 });
 
 test('a yes that nobody asked for is met with the question, and a no cannot be turned into a yes', async () => {
-  expect((await send('unasked', { inputResponses: { confirm: { action: 'accept' } } })).result.resultType).toBe('input_required');
+  expect((await send('unasked', { inputResponses: { confirm: { action: 'accept' } } })).result.resultType).toBe(
+    'input_required',
+  );
   const no = await answer('unasked', 'decline');
   expect((await send('unasked', no, { capabilities: {} })).result.isError).toBe(true);
   expect((await send('unasked', { ...no, inputResponses: { confirm: { action: 'accept' } } })).error.code).toBe(-32602);

@@ -29,7 +29,11 @@ let node: string;
 /** The suite cannot send a token, so this adds one and changes nothing else. */
 const proxy = createServer((request, response) => {
   const headers = { ...request.headers, ...bearer(mcpToken('member')) };
-  request.pipe(forward(stack.mcpUrl, { method: request.method, headers }, (reply) => reply.pipe(response.writeHead(reply.statusCode!, reply.headers))));
+  request.pipe(
+    forward(stack.mcpUrl, { method: request.method, headers }, (reply) =>
+      reply.pipe(response.writeHead(reply.statusCode!, reply.headers)),
+    ),
+  );
 });
 
 beforeAll(async () => {
@@ -56,9 +60,21 @@ test.each([
   const cwd = freshFolder();
   writeFileSync(join(cwd, 'baseline.yml'), stringify({ server: INAPPLICABLE }));
   const url = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}/mcp`;
-  const args = ['server', '--url', url, '--scenario', scenario, '--spec-version', version, '--expected-failures', 'baseline.yml'];
+  const args = [
+    'server',
+    '--url',
+    url,
+    '--scenario',
+    scenario,
+    '--spec-version',
+    version,
+    '--expected-failures',
+    'baseline.yml',
+  ];
   const { failed, output } = await new Promise<{ failed: boolean; output: string }>((done) =>
-    execFile(node, [SUITE, ...args], { cwd, timeout: 100_000 }, (error, stdout, stderr) => done({ failed: error !== null, output: stdout + stderr })),
+    execFile(node, [SUITE, ...args], { cwd, timeout: 100_000 }, (error, stdout, stderr) =>
+      done({ failed: error !== null, output: stdout + stderr }),
+    ),
   );
   expect(failed, output).toBe(false);
   expect(output).toMatch(/Passed: [1-9]/);

@@ -26,8 +26,14 @@ describe.each(['legacyClient', 'modernClient'] as const)('%s', (connect) => {
   test('learns the app’s name and version, then creates and reads a record', async () => {
     const client = await stack[connect]('member');
     expect(client.getServerVersion()).toEqual({ name: 'shop', version: '1.2.3' });
-    const created: any = await client.callTool({ name: 'shop_items_create', arguments: { data: { title: 'é "🙂"\n' } } });
-    const read: any = await client.callTool({ name: 'shop_items_read', arguments: { id: created.structuredContent.record.id } });
+    const created: any = await client.callTool({
+      name: 'shop_items_create',
+      arguments: { data: { title: 'é "🙂"\n' } },
+    });
+    const read: any = await client.callTool({
+      name: 'shop_items_read',
+      arguments: { id: created.structuredContent.record.id },
+    });
     expect(read.structuredContent.record.title).toBe('é "🙂"\n');
     expect(JSON.parse(read.content[0].text)).toEqual(read.structuredContent);
   });
@@ -60,7 +66,9 @@ test('the 2.x client negotiates the newest revision', async () => {
 
 test('concurrent calls that share a JSON-RPC id each get their own record', async () => {
   const ids = Array.from({ length: 40 }, (_, index) => String(index + 1));
-  const replies = await Promise.all(ids.map((id) => stack.call(Number(id) % 2 ? 'member' : 'viewer', 'shop_items_read', { id })));
+  const replies = await Promise.all(
+    ids.map((id) => stack.call(Number(id) % 2 ? 'member' : 'viewer', 'shop_items_read', { id })),
+  );
   expect(replies.map(({ record }) => record.title)).toEqual(ids.map((id) => `item ${id}`));
 });
 
@@ -88,13 +96,18 @@ describe.each(['2025-03-26', LEGACY, MODERN])('the direct reply in %s', (version
 });
 
 test('a large number inside a stored JSON value reaches the client with every digit', async () => {
-  const [{ id }] = await stack.sql(`insert into items (title, details) values ('big', '[12345678901234567890123]') returning id`);
+  const [{ id }] = await stack.sql(
+    `insert into items (title, details) values ('big', '[12345678901234567890123]') returning id`,
+  );
   const { text } = await stack.post('member', toolCall('shop_items_read', { id: String(id) }));
   expect(text.match(/12345678901234567890123/g)).toHaveLength(2);
 });
 
 test('a number too large for JSON.parse is refused, and clears nothing', async () => {
-  const message = JSON.stringify(toolCall('shop_items_update', { id: '2', data: { details: 7 } })).replace('7', '1e999');
+  const message = JSON.stringify(toolCall('shop_items_update', { id: '2', data: { details: 7 } })).replace(
+    '7',
+    '1e999',
+  );
   const { body } = await stack.post('member', message);
   expect(JSON.parse(body.result.content[0].text).error.code).toBe('invalid_input');
 });
@@ -104,7 +117,10 @@ describe('HTTP', () => {
     const missing = await stack.post(undefined, rpc('ping'));
     const wrong = await stack.post(undefined, rpc('ping'), bearer('x'.repeat(48)));
     expect([missing.status, missing.headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="mcp"']);
-    expect([wrong.status, wrong.headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="mcp", error="invalid_token"']);
+    expect([wrong.status, wrong.headers.get('www-authenticate')]).toEqual([
+      401,
+      'Bearer realm="mcp", error="invalid_token"',
+    ]);
     expect((await postJson(`${stack.mcpUrl}?access_token=${mcpToken('admin')}`, rpc('ping'))).status).toBe(401);
     expect((await fetch(`${stack.gatewayUrl}/.well-known/oauth-protected-resource/mcp`)).status).toBe(404);
   });
@@ -116,25 +132,37 @@ describe('HTTP', () => {
   });
 
   test('only listed origins get in, and they get CORS', async () => {
-    for (const origin of ['https://evil.example', 'null', 'http://localhost:1']) expect((await ping({ origin })).status).toBe(403);
+    for (const origin of ['https://evil.example', 'null', 'http://localhost:1'])
+      expect((await ping({ origin })).status).toBe(403);
     const { status, headers } = await ping({ origin: PAGE });
     expect([status, headers['access-control-allow-origin']]).toEqual([200, PAGE]);
     expect(headers['access-control-expose-headers']).toContain('RateLimit-Remaining');
     expect(headers['ratelimit-limit']).toBe('1000000');
-    const preflight = await send('OPTIONS', { origin: PAGE, authorization: '', 'access-control-request-headers': 'mcp-name' });
+    const preflight = await send('OPTIONS', {
+      origin: PAGE,
+      authorization: '',
+      'access-control-request-headers': 'mcp-name',
+    });
     expect([preflight.status, preflight.headers['access-control-allow-headers']]).toEqual([204, 'mcp-name']);
   });
 
   test.each(['GET', 'DELETE', 'PUT'])('%s gets 405', async (method) => {
-    expect(await send(method, {})).toMatchObject({ status: 405, headers: { allow: 'POST', 'ratelimit-limit': '1000000' } });
+    expect(await send(method, {})).toMatchObject({
+      status: 405,
+      headers: { allow: 'POST', 'ratelimit-limit': '1000000' },
+    });
   });
 
   test('a trailing slash or a query reaches the same endpoint, and Accept may be anything', async () => {
-    for (const suffix of ['/', '?client=a']) expect((await ping({ accept: '*/*' }, stack.mcpUrl + suffix)).status).toBe(200);
+    for (const suffix of ['/', '?client=a'])
+      expect((await ping({ accept: '*/*' }, stack.mcpUrl + suffix)).status).toBe(200);
   });
 
   test('a notification gets an empty 202', async () => {
-    expect(await stack.post('member', { jsonrpc: '2.0', method: 'notifications/initialized' })).toMatchObject({ status: 202, text: '' });
+    expect(await stack.post('member', { jsonrpc: '2.0', method: 'notifications/initialized' })).toMatchObject({
+      status: 202,
+      text: '',
+    });
   });
 
   test.each([
@@ -152,7 +180,11 @@ describe('HTTP', () => {
   });
 
   test('a batch runs under 2025-03-26, repeated ids and all, and under no later revision', async () => {
-    const batch = [toolCall('shop_items_create', { data: { title: 'batched' } }), rpc('ping'), { jsonrpc: '2.0', method: 'notifications/initialized' }];
+    const batch = [
+      toolCall('shop_items_create', { data: { title: 'batched' } }),
+      rpc('ping'),
+      { jsonrpc: '2.0', method: 'notifications/initialized' },
+    ];
     for (const version of ['2025-06-18', MODERN]) {
       expect((await stack.post('member', batch, { 'mcp-protocol-version': version })).status).toBe(400);
     }
@@ -204,7 +236,12 @@ describe('audit', () => {
     ['the wrong media type', read, { 'content-type': 'text/plain' }, malformed],
     ['deep arguments', toolCall('shop_items_read', { id: JSON.parse('['.repeat(40) + ']'.repeat(40)) }), {}, malformed],
     ['a call in a forbidden batch', [read], { 'mcp-protocol-version': LEGACY }, malformed],
-    ['a call that the SDK answers', { ...read, params: { ...(read.params as object), x: 1 } }, {}, ['shop_items_read', 'success', null]],
+    [
+      'a call that the SDK answers',
+      { ...read, params: { ...(read.params as object), x: 1 } },
+      {},
+      ['shop_items_read', 'success', null],
+    ],
   ])('%s leaves exactly one row', async (_what, message, headers, row) => {
     expect((await audited(stack, () => stack.post('member', message, headers))).summary).toEqual([row]);
   });
@@ -221,18 +258,23 @@ describe('audit', () => {
   });
 
   test('listing tools and failing to authenticate leave none', async () => {
-    const { rows } = await audited(stack, () => Promise.all([stack.post('member', rpc('tools/list')), stack.post(undefined, read)]));
+    const { rows } = await audited(stack, () =>
+      Promise.all([stack.post('member', rpc('tools/list')), stack.post(undefined, read)]),
+    );
     expect(rows).toEqual([]);
   });
 });
 
 test('metrics count calls by tool, role and outcome, and fold made-up names into one', async () => {
-  const series = (tool: string, outcome: string) => `postern_tool_calls_total{tool="${tool}",role="viewer",outcome="${outcome}"}`;
+  const series = (tool: string, outcome: string) =>
+    `postern_tool_calls_total{tool="${tool}",role="viewer",outcome="${outcome}"}`;
   const unknownBefore = (await metric(stack.gatewayUrl, series('unknown', 'denied'))) ?? 0;
   await Promise.all(['made_up_1', 'made_up_2', 'shop_items_list'].map((name) => stack.call('viewer', name)));
   expect(await metric(stack.gatewayUrl, series('unknown', 'denied'))).toBe(unknownBefore + 2);
   expect(await metric(stack.gatewayUrl, series('shop_items_list', 'success'))).toBe(1);
-  expect(await metric(stack.gatewayUrl, 'postern_tool_call_duration_seconds_count{tool="shop_items_list",role="viewer"}')).toBe(1);
+  expect(
+    await metric(stack.gatewayUrl, 'postern_tool_call_duration_seconds_count{tool="shop_items_list",role="viewer"}'),
+  ).toBe(1);
   expect(await metric(stack.gatewayUrl, 'postern_mcp_in_flight')).toBe(0);
 });
 

@@ -21,10 +21,18 @@ beforeEach(() => endWindows(''));
 
 const list = (id: unknown = 1) => toolCall('shop_items_list', {}, id);
 const burst = (count: number) =>
-  Promise.all(Array.from({ length: count }, (_, index) => postJson(stack.mcpUrls[index % 2]!, list(index), bearer(mcpToken('member')))));
+  Promise.all(
+    Array.from({ length: count }, (_, index) =>
+      postJson(stack.mcpUrls[index % 2]!, list(index), bearer(mcpToken('member'))),
+    ),
+  );
 const admitted = (replies: { status: number }[]) => replies.filter(({ status }) => status === 200).length;
-const creates = (count: number, title: string) => Array.from({ length: count }, () => ({ tool: 'shop_items_create', arguments: { data: { title } } }));
-const remaining = async () => (await stack.post('member', { jsonrpc: '2.0', method: 'notifications/initialized' })).headers.get('ratelimit-remaining');
+const creates = (count: number, title: string) =>
+  Array.from({ length: count }, () => ({ tool: 'shop_items_create', arguments: { data: { title } } }));
+const remaining = async () =>
+  (await stack.post('member', { jsonrpc: '2.0', method: 'notifications/initialized' })).headers.get(
+    'ratelimit-remaining',
+  );
 
 test('two replicas together admit exactly the limit, and the first refusal alone is audited', async () => {
   const { result: replies, summary } = await audited(stack, () => burst(20));
@@ -36,7 +44,9 @@ test('two replicas together admit exactly the limit, and the first refusal alone
     expect(Number(headers.get('retry-after'))).toSatisfy((seconds: number) => seconds >= 1 && seconds <= 60);
   });
   expect(summary.map(([, outcome]) => outcome).sort()).toEqual(['rate_limited', ...Array(6).fill('success')]);
-  const throttled = await Promise.all(stack.gatewayUrls.map((url) => metric(url, 'postern_throttled_requests_total{window="minute"}')));
+  const throttled = await Promise.all(
+    stack.gatewayUrls.map((url) => metric(url, 'postern_throttled_requests_total{window="minute"}')),
+  );
   expect((throttled[0] ?? 0) + (throttled[1] ?? 0)).toBe(14);
 });
 
@@ -45,7 +55,9 @@ test('every reply tells how the quota stands, in both spellings', async () => {
   const { headers } = await stack.post('member', rpc('tools/list'));
   for (const prefix of ['', 'x-']) {
     expect([headers.get(`${prefix}ratelimit-limit`), headers.get(`${prefix}ratelimit-remaining`)]).toEqual(['6', '4']);
-    expect(Number(headers.get(`${prefix}ratelimit-reset`))).toSatisfy((seconds: number) => seconds >= 1 && seconds <= 60);
+    expect(Number(headers.get(`${prefix}ratelimit-reset`))).toSatisfy(
+      (seconds: number) => seconds >= 1 && seconds <= 60,
+    );
   }
 });
 
@@ -68,25 +80,35 @@ test('each token has its own quota, and no key in Redis holds one', async () => 
 
 test('a JSON-RPC batch is charged for each element, and one that does not fit runs and costs nothing', async () => {
   await stack.post('member', [list(1), list(2)]);
-  const batch = Array.from({ length: 25 }, (_, id) => toolCall('shop_items_create', { data: { title: 'too many' } }, id));
+  const batch = Array.from({ length: 25 }, (_, id) =>
+    toolCall('shop_items_create', { data: { title: 'too many' } }, id),
+  );
   expect((await stack.post('member', batch)).status).toBe(429);
   expect(await countItems(stack, 'too many')).toBe(0);
   expect(admitted(await burst(6))).toBe(4);
 });
 
 test('each write of the batch tool is charged, audited and recorded as a call of its own', async () => {
-  const { result, rows } = await audited(stack, () => stack.call('member', 'shop_batch', { calls: creates(3, 'trio') }));
+  const { result, rows } = await audited(stack, () =>
+    stack.call('member', 'shop_batch', { calls: creates(3, 'trio') }),
+  );
   expect(await remaining()).toBe('3');
   expect(rows.map(({ tool_name, input, outcome }) => [tool_name, input, outcome])).toEqual(
     Array(3).fill(['shop_items_create', { data: { title: 'trio' } }, 'success']),
   );
-  const changes = await stack.sql('select call_id, record_id from system.record_changes where call_id = any($1)', [rows.map(({ id }) => id)]);
-  expect(changes.map(({ call_id, record_id }) => [call_id, record_id]).sort()).toEqual(rows.map(({ id, record_ids }) => [id, ...record_ids]).sort());
+  const changes = await stack.sql('select call_id, record_id from system.record_changes where call_id = any($1)', [
+    rows.map(({ id }) => id),
+  ]);
+  expect(changes.map(({ call_id, record_id }) => [call_id, record_id]).sort()).toEqual(
+    rows.map(({ id, record_ids }) => [id, ...record_ids]).sort(),
+  );
   expect(result.results).toHaveLength(3);
 });
 
 test('the rows of a dry run say so and name no record', async () => {
-  const { rows } = await audited(stack, () => stack.call('member', 'shop_batch', { calls: creates(1, 'dry'), dryRun: true }));
+  const { rows } = await audited(stack, () =>
+    stack.call('member', 'shop_batch', { calls: creates(1, 'dry'), dryRun: true }),
+  );
   expect(rows).toMatchObject([{ input: { dryRun: true }, outcome: 'success', record_ids: null }]);
 });
 

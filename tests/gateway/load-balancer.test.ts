@@ -51,20 +51,30 @@ test.each<[string, (response: ServerResponse) => void]>([
   ['a garbled line', (response) => streaming(response).end('[[0,\n')],
 ])('after %s a read is sent again and a write is not', async (title, fault) => {
   faults.push(fault);
-  const { body } = await stack.post('member', [toolCall('shop_items_list', {}, 1), toolCall('shop_items_create', { data: { title } }, 2)]);
+  const { body } = await stack.post('member', [
+    toolCall('shop_items_list', {}, 1),
+    toolCall('shop_items_create', { data: { title } }, 2),
+  ]);
   expect(body[0].result.structuredContent).toEqual({ records: [] });
   expect(body[1].result.content[0].text).toContain('outcome is unknown');
   expect(await countItems(stack, title)).toBe(0);
 });
 
 test('a write that a starting core turned away goes to the next one', async () => {
-  faults.push((response) => response.writeHead(503).end('{"error":{"code":"unavailable","message":"The server is starting."}}'));
-  expect((await stack.call('member', 'shop_items_create', { data: { title: 'second try' } })).record.title).toBe('second try');
+  faults.push((response) =>
+    response.writeHead(503).end('{"error":{"code":"unavailable","message":"The server is starting."}}'),
+  );
+  expect((await stack.call('member', 'shop_items_create', { data: { title: 'second try' } })).record.title).toBe(
+    'second try',
+  );
   expect(await countItems(stack, 'second try')).toBe(1);
 });
 
 test('the calls of one turn travel as one request', async () => {
   const before = executes;
-  const { body } = await stack.post('member', Array.from({ length: 30 }, (_, id) => toolCall('shop_items_list', {}, id)));
+  const { body } = await stack.post(
+    'member',
+    Array.from({ length: 30 }, (_, id) => toolCall('shop_items_list', {}, id)),
+  );
   expect([body.length, executes - before]).toEqual([30, 1]);
 });

@@ -10,7 +10,12 @@ let redis: Awaited<ReturnType<typeof startRedis>>;
 
 beforeAll(async () => {
   redis = await startRedis({ aof: 'always' });
-  const env = { REDIS_URL: redis.url, MCP_RATE_LIMIT_PER_MINUTE: '1000000', MCP_RATE_LIMIT_PER_DAY: String(LIMIT), MCP_MAX_IN_FLIGHT: '40' };
+  const env = {
+    REDIS_URL: redis.url,
+    MCP_RATE_LIMIT_PER_MINUTE: '1000000',
+    MCP_RATE_LIMIT_PER_DAY: String(LIMIT),
+    MCP_MAX_IN_FLIGHT: '40',
+  };
   stack = await startStack({ app: SHOP, env });
   await stack.sql(`insert into items (title) values ('first')`);
 });
@@ -21,8 +26,10 @@ afterAll(async () => {
 
 const read = (role = 'member') => stack.post(role, toolCall('shop_items_read', { id: '1' }));
 const gauge = (series: string) => metric(stack.gatewayUrl, series);
-const fallbacks = () => Promise.all(['limits', 'audit'].map((purpose) => gauge(`postern_fallback_active{purpose="${purpose}"}`)));
-const untilRedisIsInUse = () => eventually(async () => expect([(await read('admin')).status, await fallbacks()]).toEqual([200, [0, 0]]));
+const fallbacks = () =>
+  Promise.all(['limits', 'audit'].map((purpose) => gauge(`postern_fallback_active{purpose="${purpose}"}`)));
+const untilRedisIsInUse = () =>
+  eventually(async () => expect([(await read('admin')).status, await fallbacks()]).toEqual([200, [0, 0]]));
 const untilReady = () => eventually(async () => (await fetch(`${stack.gatewayUrl}/readyz`)).ok);
 
 async function sharedCount(): Promise<number> {
@@ -42,7 +49,11 @@ async function lockItems() {
 describe.each([
   ['stopped', () => redis.process.kill(), () => redis.process.start()],
   ['frozen', () => redis.process.freeze(), () => redis.process.thaw()],
-  ['full', () => commandOnce(redis.url, 'config', 'set', 'maxmemory', 1), () => commandOnce(redis.url, 'config', 'set', 'maxmemory', 0)],
+  [
+    'full',
+    () => commandOnce(redis.url, 'config', 'set', 'maxmemory', 1),
+    () => commandOnce(redis.url, 'config', 'set', 'maxmemory', 0),
+  ],
 ])('with Redis %s', (state, breakRedis, mendRedis) => {
   test('calls are answered, counted and audited, and shared counting resumes with no backlog', async () => {
     await untilRedisIsInUse();
@@ -84,8 +95,12 @@ test('one caller cannot take every place, and past its share gets a 503 to retry
 
 test('a slow call does not hold up a quick one that travels with it', async () => {
   const unlock = await lockItems();
-  const both = stack.post('member', [toolCall('shop_items_list', { search: 'slow' }, 1), toolCall('shop_contracts_list', { search: 'quick' }, 2)]);
-  const auditedSearches = async () => (await stack.sql(`select input->>'search' s from system.ai_tool_calls`)).map(({ s }) => s);
+  const both = stack.post('member', [
+    toolCall('shop_items_list', { search: 'slow' }, 1),
+    toolCall('shop_contracts_list', { search: 'quick' }, 2),
+  ]);
+  const auditedSearches = async () =>
+    (await stack.sql(`select input->>'search' s from system.ai_tool_calls`)).map(({ s }) => s);
   await eventually(async () => (await auditedSearches()).includes('quick'));
   expect(await auditedSearches()).not.toContain('slow');
   await unlock();
@@ -109,7 +124,9 @@ test('a write that the core took and never answered is not repeated, and its out
   await untilRedisIsInUse();
   const unlock = await lockItems();
   const reply = stack.call('member', 'shop_items_create', { data: { title: 'lost' } });
-  await eventually(async () => (await stack.sql(`select from pg_locks where relation = 'items'::regclass and not granted`)).length > 0);
+  await eventually(
+    async () => (await stack.sql(`select from pg_locks where relation = 'items'::regclass and not granted`)).length > 0,
+  );
   await stack.core.kill();
   await unlock();
   expect((await reply).error).toEqual({ code: 'unavailable', message: expect.stringContaining('outcome is unknown') });

@@ -3,7 +3,17 @@ import { freePort } from '../../scripts/servers/free-port.js';
 import { posternProcess } from '../../scripts/servers/postern.js';
 import { endpointUrl, readGatewayConfig } from '../../services/gateway/config.js';
 import { startGateway } from '../../services/gateway/start.js';
-import { bearer, callTool, freshFolder, mcpToken, postJson, runCli, startStack, TEST_SECRETS, type Stack } from '../support/index.js';
+import {
+  bearer,
+  callTool,
+  freshFolder,
+  mcpToken,
+  postJson,
+  runCli,
+  startStack,
+  TEST_SECRETS,
+  type Stack,
+} from '../support/index.js';
 import { audited, rpc, SHOP } from './shop.js';
 
 let stack: Stack;
@@ -23,7 +33,8 @@ async function gatewayWith(settings: Record<string, string>) {
   return url;
 }
 
-const toolsAt = async (mcpUrl: string): Promise<any[]> => (await postJson(mcpUrl, rpc('tools/list'), admin)).body.result.tools;
+const toolsAt = async (mcpUrl: string): Promise<any[]> =>
+  (await postJson(mcpUrl, rpc('tools/list'), admin)).body.result.tools;
 const deleteHint = (tools: any[]) => tools.find(({ name }) => name === 'shop_items_delete').annotations.destructiveHint;
 
 test('every setting has its documented default, and an empty value is unset', () => {
@@ -111,7 +122,9 @@ test('the mount path, internals, hints and audit follow their settings, and an a
   expect((await postJson(`${url}/mcp`, rpc('ping'), admin)).status).toBe(404);
   const tools = await toolsAt(`${url}/tools/mcp`);
   expect([deleteHint(tools), tools.filter(({ name }) => name.includes('_system_'))]).toEqual([false, []]);
-  const { result, rows } = await audited(stack, () => callTool(`${url}/tools/mcp`, mcpToken('admin'), 'shop_system_ai_tool_calls_list'));
+  const { result, rows } = await audited(stack, () =>
+    callTool(`${url}/tools/mcp`, mcpToken('admin'), 'shop_system_ai_tool_calls_list'),
+  );
   expect([result.error.code, rows]).toEqual([-32602, []]);
 });
 

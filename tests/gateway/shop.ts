@@ -28,7 +28,8 @@ export const MODERN = '2026-07-28';
 export const LEGACY = '2025-11-25';
 
 export const rpc = (method: string, params?: unknown, id: unknown = 1) => ({ jsonrpc: '2.0', id, method, params });
-export const toolCall = (name: unknown, args?: unknown, id?: unknown) => rpc('tools/call', { name, arguments: args }, id);
+export const toolCall = (name: unknown, args?: unknown, id?: unknown) =>
+  rpc('tools/call', { name, arguments: args }, id);
 
 /** A message and its headers, as a client of this revision sends them. */
 export function inRevision(version: string, message: any, capabilities: unknown = {}): [any, Record<string, string>] {
@@ -50,7 +51,9 @@ export async function audited<Result>(stack: Stack, act: () => Promise<Result>) 
   const mark = async () => {
     const name = `mark_${crypto.randomUUID()}`;
     await stack.call('admin', name);
-    await eventually(async () => (await stack.sql('select from system.ai_tool_calls where tool_name = $1', [name])).length > 0);
+    await eventually(
+      async () => (await stack.sql('select from system.ai_tool_calls where tool_name = $1', [name])).length > 0,
+    );
   };
   await mark();
   const before = (await stack.sql('select id from system.ai_tool_calls')).map(({ id }) => id);

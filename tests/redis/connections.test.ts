@@ -41,7 +41,9 @@ async function auditThrough(url: string) {
   return async () => {
     const sent = event();
     await eventually(() => redis.xadd(auditStreamKey(APP.name), '*', 'events', JSON.stringify([sent])));
-    await eventually(async () => (await database.query('select from system.ai_tool_calls where id = $1', [sent.id])).length === 1);
+    await eventually(
+      async () => (await database.query('select from system.ai_tool_calls where id = $1', [sent.id])).length === 1,
+    );
     await eventually(async () => (await drain.backlog()).entries === 0);
   };
 }
@@ -86,13 +88,18 @@ test('Sentinel leads to the primary, and to the next one after a failover', asyn
   const replica = await server();
   await commandOnce(replica.url, 'replicaof', '127.0.0.1', primary.port);
   const config = join(freshFolder(), 'sentinel.conf');
-  writeFileSync(config, `sentinel monitor main 127.0.0.1 ${primary.port} 1\nsentinel down-after-milliseconds main 1000\n`);
+  writeFileSync(
+    config,
+    `sentinel monitor main 127.0.0.1 ${primary.port} 1\nsentinel down-after-milliseconds main 1000\n`,
+  );
   await eventually(async () => String(await commandOnce(replica.url, 'info')).includes('master_link_status:up'));
   const sentinel = await server({ sentinelConfig: config });
   const audit = await auditThrough(`redis+sentinel://127.0.0.1:${await freePort()},127.0.0.1:${sentinel.port}/main/1`);
   await audit();
   await eventually(async () =>
-    JSON.stringify(await commandOnce(sentinel.url, 'sentinel', 'replicas', 'main')).includes('"master-link-status","ok"'),
+    JSON.stringify(await commandOnce(sentinel.url, 'sentinel', 'replicas', 'main')).includes(
+      '"master-link-status","ok"',
+    ),
   );
   await primary.process.kill();
   await audit();

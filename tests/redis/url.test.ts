@@ -3,7 +3,10 @@ import { parseRedisUrl, redisUrlSetting } from '../../shared/redis-url.js';
 
 test.each([
   ['redis://cache', { topology: 'standalone', tls: false, nodes: [{ host: 'cache', port: 6379 }], db: 0 }],
-  ['rediss://app:p%40ss@[::1]:7000/3', { tls: true, username: 'app', password: 'p@ss', nodes: [{ host: '::1' }], db: 3 }],
+  [
+    'rediss://app:p%40ss@[::1]:7000/3',
+    { tls: true, username: 'app', password: 'p@ss', nodes: [{ host: '::1' }], db: 3 },
+  ],
   ['redis://:a,b@c@cache', { username: undefined, password: 'a,b@c', nodes: [{ host: 'cache' }] }],
   [
     'redis+sentinel://a,b:5/main/2?sentinelPassword=s',

@@ -96,7 +96,9 @@ describe('SIGTERM', () => {
     await eventually(async () => (await blocker.query('select from pg_locks where not granted')).rowCount !== 0);
 
     stack.core.signal('SIGTERM');
-    await eventually(async () => expect(await get('/readyz')).toEqual({ status: 503, text: expect.stringContaining('stopping') }));
+    await eventually(async () =>
+      expect(await get('/readyz')).toEqual({ status: 503, text: expect.stringContaining('stopping') }),
+    );
     await blocker.end();
     expect((await update).record.title).toBe('after');
     expect(await stack.core.exited).toBe(0);

@@ -31,7 +31,8 @@ const secretFile = (setting: string) => join(dev.cwd, '.postern/helpdesk/secrets
 const secret = (setting: string) => readFileSync(secretFile(setting), 'utf8').trim();
 const call = (role: string, tool: string, args = {}) =>
   callTool(dev.mcpUrl, secret(`MCP_TOKEN_${role.toUpperCase()}`), `helpdesk_${tool}`, args);
-const printedFor = (client: string) => new RegExp(`^${client}, in .*:\\n([^]*?)\\n\\n`, 'm').exec(dev.server.output)![1]!;
+const printedFor = (client: string) =>
+  new RegExp(`^${client}, in .*:\\n([^]*?)\\n\\n`, 'm').exec(dev.server.output)![1]!;
 const ticketCount = async (role: string) => (await call(role, 'tickets_list', { count: true })).total;
 
 test('says that it falls back, and keeps its secrets private', () => {
@@ -44,7 +45,10 @@ test('the printed settings work as they are', async () => {
   expect(JSON.parse(execSync(printedFor('curl'), { encoding: 'utf8' })).result.tools).not.toHaveLength(0);
 
   const { url, headers } = JSON.parse(printedFor('Cursor')).mcpServers.helpdesk;
-  expect({ url, headers }).toEqual({ url: dev.mcpUrl, headers: { Authorization: `Bearer ${secret('MCP_TOKEN_MEMBER')}` } });
+  expect({ url, headers }).toEqual({
+    url: dev.mcpUrl,
+    headers: { Authorization: `Bearer ${secret('MCP_TOKEN_MEMBER')}` },
+  });
   expect(JSON.parse(printedFor('VS Code')).servers.helpdesk).toEqual({ type: 'http', url, headers });
   expect(printedFor('Claude Code')).toContain(`helpdesk ${url} --header 'Authorization: ${headers.Authorization}'`);
 
@@ -74,10 +78,16 @@ test.each([
   const created: any = await client.callTool({ name: 'helpdesk_tickets_create', arguments: { data } });
   await client.close();
   const { id } = created.structuredContent.record;
-  expect((await call('viewer', 'tickets_read', { id })).record).toMatchObject({ subject: data.subject, status: 'open' });
+  expect((await call('viewer', 'tickets_read', { id })).record).toMatchObject({
+    subject: data.subject,
+    status: 'open',
+  });
 
   const filter = [{ field: 'tool_name', op: 'eq', value: 'helpdesk_tickets_create' }];
-  const { records } = await trpcClient(dev.coreUrl, secret('API_TOKEN_ADMIN')).internals.system_ai_tool_calls.list.query({ filter });
+  const { records } = await trpcClient(
+    dev.coreUrl,
+    secret('API_TOKEN_ADMIN'),
+  ).internals.system_ai_tool_calls.list.query({ filter });
   expect(records).toContainEqual(expect.objectContaining({ record_ids: [id], input: { data }, outcome: 'success' }));
 });
 

@@ -19,7 +19,8 @@ beforeAll(async () => {
 });
 afterAll(() => dev?.server.stop());
 
-const printedToken = (role: string) => new RegExp(`MCP_TOKEN_${role.toUpperCase()}=(\\w+)`).exec(dev.server.output)![1]!;
+const printedToken = (role: string) =>
+  new RegExp(`MCP_TOKEN_${role.toUpperCase()}=(\\w+)`).exec(dev.server.output)![1]!;
 const firstBook = async (role = 'member') =>
   (await callTool(dev.mcpUrl, printedToken(role), 'library_books_list')).records[0];
 
@@ -34,7 +35,10 @@ test('a bad seed row is named with its line, and nothing is seeded', async () =>
 });
 
 test('a change to an included file is served, also when an editor replaces the file', async () => {
-  const draft = write('draft.yaml', booksWith({ name: 'pages', type: 'single-line-text' }, { name: 'isbn', type: 'barcode' }));
+  const draft = write(
+    'draft.yaml',
+    booksWith({ name: 'pages', type: 'single-line-text' }, { name: 'isbn', type: 'barcode' }),
+  );
   renameSync(draft, join(cwd, 'books.yaml'));
   await eventually(async () => expect(await firstBook()).toHaveProperty('isbn'));
 });

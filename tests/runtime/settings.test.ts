@@ -63,7 +63,9 @@ describe('.env', () => {
   });
 
   test('is refused where a value would be misread', async () => {
-    expect(await refusal({}, withDotEnv(Buffer.from(lines().join('\n'), 'latin1')))).toContain('Save the file as UTF-8');
+    expect(await refusal({}, withDotEnv(Buffer.from(lines().join('\n'), 'latin1')))).toContain(
+      'Save the file as UTF-8',
+    );
   });
 
   test('yields to the environment', async () => {

@@ -63,7 +63,9 @@ test.each(['start', 'dev'])('%s serves stdio, and ends when its input does', asy
   const strayOutput: Error[] = [];
   client.onerror = (error) => strayOutput.push(error);
   const args = [POSTERN_CLI, command, app];
-  await client.connect(new StdioClientTransport({ command: process.execPath, args, env, cwd: freshFolder(), stderr: 'ignore' }));
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, env, cwd: freshFolder(), stderr: 'ignore' }),
+  );
   expect((await client.callTool({ name: 'pad_notes_list', arguments: {} })).structuredContent).toEqual({ records: [] });
   await client.close();
   expect(strayOutput).toEqual([]);

@@ -70,7 +70,13 @@ test('a violation leads back to its fields', async () => {
   await apply(app);
   await sql(`insert into notes (id, code) values (100, 'taken')`);
   const table = (await loadApp(appFile(app))).tables.get('notes')!;
-  for (const [field, value] of Object.entries({ id: 100, code: 'taken', parent: 55, [`${long}x`]: 9, [`${long}y`]: 9 })) {
+  for (const [field, value] of Object.entries({
+    id: 100,
+    code: 'taken',
+    parent: 55,
+    [`${long}x`]: 9,
+    [`${long}y`]: 9,
+  })) {
     const error: any = await sql(`insert into notes (${field}) values ($1)`, [value]).catch((thrown) => thrown);
     expect(describeConstraint(table, error.constraint)?.fields.map(({ name }) => name)).toEqual([field]);
   }

@@ -53,7 +53,9 @@ test('two apps in one database keep apart', async () => {
   const { apply, replica, tables } = await workbench();
   await apply(APP);
   const shop = { name: 'shop', tables: [{ name: 'orders', fields: [text('title')] }] };
-  await expect(apply(shop, { allowDestructive: true })).rejects.toThrow(/belongs to the app "desk".*DATABASE_SYSTEM_SCHEMA/);
+  await expect(apply(shop, { allowDestructive: true })).rejects.toThrow(
+    /belongs to the app "desk".*DATABASE_SYSTEM_SCHEMA/,
+  );
   const applyShop = replica({ DATABASE_SYSTEM_SCHEMA: 'shop_system' });
   await applyShop(shop, { allowDestructive: true });
   await expect(applyShop({ ...APP, name: 'shop' })).rejects.toThrow('public.notes already exists');
@@ -63,7 +65,9 @@ test('two apps in one database keep apart', async () => {
 test('a role with prepared schemas and no right to extensions gets a notice, and the index later', async () => {
   const { url, replica, sql } = await workbench();
   const role = `role_${new URL(url).pathname.slice(1)}`;
-  await sql(`create role ${role} login; create schema system authorization ${role}; grant all on schema public to ${role}`);
+  await sql(
+    `create role ${role} login; create schema system authorization ${role}; grant all on schema public to ${role}`,
+  );
   const apply = replica({ DATABASE_URL: Object.assign(new URL(url), { username: role }).href });
   expect((await apply(APP)).notices).toEqual([expect.stringContaining('pg_trgm')]);
   await sql('create extension pg_trgm');

@@ -9,7 +9,9 @@ const app = {
     table('delivery', { description: 'Goods that arrived by lorry.' }, { fields: [title] }),
     table('crates', true, { fields: [title, { name: 'delivery', type: 'relationship', relatedTable: 'delivery' }] }),
     table('contracts', { requireConfirmation: true }),
-    table('payroll', true, { permissions: { read: ['admin'], create: ['admin'], update: ['admin'], delete: ['admin'] } }),
+    table('payroll', true, {
+      permissions: { read: ['admin'], create: ['admin'], update: ['admin'], delete: ['admin'] },
+    }),
     ...manyTables(27),
   ],
 };
@@ -29,7 +31,10 @@ describe('full mode', () => {
 
   test('a batch may arrive as JSON text, and audits each write under its own tool', async () => {
     const crate = create('crates', { title: 'Pears', delivery: { $result: 0 } });
-    const calls = JSON.stringify([create('delivery', { title: 'Monday' }), { ...crate, arguments: JSON.stringify(crate.arguments) }]);
+    const calls = JSON.stringify([
+      create('delivery', { title: 'Monday' }),
+      { ...crate, arguments: JSON.stringify(crate.arguments) },
+    ]);
     const client = await stack.modernClient('member');
     const { structuredContent } = await client.callTool({ name: 'depot_batch', arguments: { calls } });
     expect(structuredContent).toMatchObject({ results: [{ record: { id: '1' } }, { record: { delivery: '1' } }] });
@@ -72,16 +77,24 @@ describe('compact mode', () => {
 
   test('a client finds a table, reads its schema, and writes, reads and deletes a record', async () => {
     const client = await stack.legacyClient('member');
-    const call = async (name: string, args: any): Promise<any> => (await client.callTool({ name, arguments: args })).structuredContent;
+    const call = async (name: string, args: any): Promise<any> =>
+      (await client.callTool({ name, arguments: args })).structuredContent;
     expect((await client.listTools()).tools).toHaveLength(7);
     const { matches } = await call('depot_find', { query: 'deliveries' });
     expect(matches.map((match: any) => match.name)).toEqual(['delivery', 'crates']);
     const [read, , add, , remove] = matches[0].tools;
     const described = await call('depot_describe', { tool: add.tool });
-    expect(described).toMatchObject({ callWith: 'depot_write', inputSchema: { properties: { data: { required: ['title'] } } } });
+    expect(described).toMatchObject({
+      callWith: 'depot_write',
+      inputSchema: { properties: { data: { required: ['title'] } } },
+    });
     const { record } = await call(add.callWith, { tool: add.tool, arguments: { data: { title: 'Friday' } } });
-    expect(await call(read.callWith, { tool: read.tool, arguments: JSON.stringify({ id: record.id }) })).toEqual({ record });
-    expect(await call(remove.callWith, { tool: remove.tool, arguments: { id: record.id } })).toMatchObject({ deleted: true });
+    expect(await call(read.callWith, { tool: read.tool, arguments: JSON.stringify({ id: record.id }) })).toEqual({
+      record,
+    });
+    expect(await call(remove.callWith, { tool: remove.tool, arguments: { id: record.id } })).toMatchObject({
+      deleted: true,
+    });
     await eventually(async () =>
       expect(await stack.sql('select tool_name from system.ai_tool_calls order by created_at')).toEqual(
         ['depot_find', 'depot_describe', add.tool, read.tool, remove.tool].map((tool_name) => ({ tool_name })),
@@ -108,7 +121,9 @@ describe('compact mode', () => {
     ['member', 'depot_crates_create', { data: { title: 'x' } }, 'depot_crates_create'],
   ])('%s cannot use %s for %j', async (role, tool, args, message) => {
     expect((await stack.call(role, tool, args)).error.message).toContain(message);
-    expect(await stack.sql('select id from crates union all select id from contracts union all select id from payroll')).toEqual([]);
+    expect(
+      await stack.sql('select id from crates union all select id from contracts union all select id from payroll'),
+    ).toEqual([]);
   });
 
   test('a batch takes the names that find gives', async () => {

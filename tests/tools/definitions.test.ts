@@ -29,11 +29,14 @@ const shop = { name: 'shop', tables: [orders, table('customers')] };
 /** The hints that are true, by the last word of each tool's name. */
 function trueHints({ definitions }: { definitions: readonly any[] }) {
   const labels = (hints: object) => Object.entries(hints).flatMap(([hint, on]) => (on ? hint.replace('Hint', '') : []));
-  return Object.fromEntries(definitions.map((tool) => [tool.name.split('_').at(-1), labels(tool.annotations).join(' ')]));
+  return Object.fromEntries(
+    definitions.map((tool) => [tool.name.split('_').at(-1), labels(tool.annotations).join(' ')]),
+  );
 }
 
 function expectPortable(schema: any) {
-  const allowed = 'type description enum items properties required additionalProperties minimum maximum maxLength maxItems';
+  const allowed =
+    'type description enum items properties required additionalProperties minimum maximum maxLength maxItems';
   expect(allowed.split(' ')).toEqual(expect.arrayContaining(Object.keys(schema)));
   expect(schema.type).toBeTypeOf('string');
   if (schema.type === 'array') expectPortable(schema.items);
@@ -62,7 +65,9 @@ test.each(['full', 'compact'] as const)('every %s definition is portable and has
 describe("a table's tools", () => {
   test('advertise every argument, with typed fields', async () => {
     const [read, list, create, update, remove] = (await toolsOf(shop)).definitions as any[];
-    expect([read, list, create, update, remove].map((tool) => Object.keys(tool.inputSchema.properties).join(' '))).toEqual([
+    expect(
+      [read, list, create, update, remove].map((tool) => Object.keys(tool.inputSchema.properties).join(' ')),
+    ).toEqual([
       'id fields expand',
       'filter match search sort fields expand limit cursor count groupBy aggregate having',
       'data idempotencyKey',
@@ -84,7 +89,10 @@ describe("a table's tools", () => {
   });
 
   test('point only at tools that the role has', async () => {
-    const { definitions } = await toolsOf({ name: 'shop', tables: [table('notes', { operations: ['list', 'create'] })] });
+    const { definitions } = await toolsOf({
+      name: 'shop',
+      tables: [table('notes', { operations: ['list', 'create'] })],
+    });
     expect(JSON.stringify(definitions)).not.toMatch(/shop_notes_(read|update)/);
   });
 });
@@ -168,7 +176,9 @@ test.each(['full', 'compact'] as const)('internal tools can be turned off in %s 
 test('compact mode has at most 8 tools in under 5 KB, whatever the app', async () => {
   const tables = [...manyTables(200), table('contracts', { requireConfirmation: true })];
   const trigger = { type: 'manual' };
-  const actions = [{ name: 'note', type: 'record', operator: 'create', props: { table: 'shelf_0', data: { title: 'x' } } }];
+  const actions = [
+    { name: 'note', type: 'record', operator: 'create', props: { table: 'shelf_0', data: { title: 'x' } } },
+  ];
   const app = { name: 'a'.repeat(100), tables, automations: [{ name: 'close', aiAccess: true, trigger, actions }] };
   const tools = await toolsOf(app, 'admin', { mode: 'compact' });
   expect(trueHints(tools)).toEqual({

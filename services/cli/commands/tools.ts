@@ -44,7 +44,9 @@ export async function run(appPath: string, options: { role?: string; json?: bool
   const app = await loadApp(appPath);
   const { role: only } = options;
   if (only !== undefined && !app.roles.includes(only)) {
-    throw new SetupError(`The app has no role "${only}". Its roles are ${app.roles.join(', ')}.${didYouMean(only, app.roles)}`);
+    throw new SetupError(
+      `The app has no role "${only}". Its roles are ${app.roles.join(', ')}.${didYouMean(only, app.roles)}`,
+    );
   }
   const roles = (only ? [only] : app.roles).map((role): RoleTools => {
     const { definitions: tools } = compileTools(buildCatalog(app, { role }, 'mcp'), toolOptions);

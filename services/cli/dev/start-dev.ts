@@ -9,8 +9,9 @@ import { seed } from './seed.js';
 import { watchApp } from './watch-app.js';
 import { welcome } from './welcome.js';
 
-function devEnvironment({ roles }: App, folder: DataFolder): Environment {
+function devEnvironment({ roles, auth }: App, folder: DataFolder): Environment {
   const tokens = ['API_TOKEN_ADMIN', ...roles.map((role) => tokenSettingName('MCP_TOKEN_', role))];
+  const passwordLength = Math.min(Math.max(auth?.password?.minLength ?? 0, 20), auth?.password?.maxLength ?? 20);
   return withDefaults(
     { ...process.env, MCP_ENABLED: 'true' },
     {
@@ -18,6 +19,9 @@ function devEnvironment({ roles }: App, folder: DataFolder): Environment {
       MCP_STDIO_ROLE: () => 'member',
       // Kept from the start, so that a reload can add `auth`.
       ...Object.fromEntries([...tokens, 'AUTH_SECRET'].map((setting) => [setting, () => folder.secret(setting)])),
+      AUTH_ADMIN_EMAIL: () => 'admin@example.com',
+      AUTH_ADMIN_PASSWORD: () =>
+        folder.secret('AUTH_ADMIN_PASSWORD').padEnd(passwordLength, '0').slice(0, passwordLength),
     },
   );
 }

@@ -2,10 +2,27 @@ import { clientSettings } from '../../../shared/client-settings.js';
 import { listSetting, type Environment } from '../../../shared/environment.js';
 import { tokenSettingName } from '../../../shared/static-tokens.js';
 import type { Core } from '../../core/context.js';
+import { builtInAuth, PAGES } from '../../core/identity/built-in.js';
 import { CLI_PATH } from '../gateway-process.js';
 
+function howToSignIn({ app, config, baseUrl }: Core, usesTokens: boolean): string[] {
+  if (!builtInAuth(app, config)?.password) return [];
+  const password = process.env.AUTH_ADMIN_PASSWORD?.trim()
+    ? 'the one in AUTH_ADMIN_PASSWORD'
+    : config.AUTH_ADMIN_PASSWORD;
+  return [
+    usesTokens
+      ? `To have clients sign in instead, set MCP_AUTH_STRATEGY=oauth2. The admin signs in at ${baseUrl}${PAGES.signIn}:`
+      : 'Your client will open a browser to sign in. The admin:',
+    `  Email     ${config.AUTH_ADMIN_EMAIL}`,
+    `  Password  ${password}`,
+    '',
+  ];
+}
+
 /** What `dev` prints once it serves. */
-export function welcome({ app, baseUrl }: Core, endpoint: string, environment: Environment): string {
+export function welcome(core: Core, endpoint: string, environment: Environment): string {
+  const { app, baseUrl } = core;
   const usesTokens = environment.MCP_AUTH_STRATEGY?.trim() === 'token';
   const tokenIn = (setting: string): string | undefined => listSetting.parse(environment[setting] ?? '')[0];
   const roleTokens = usesTokens ? app.roles.map((role) => tokenSettingName('MCP_TOKEN_', role)) : [];
@@ -21,6 +38,7 @@ export function welcome({ app, baseUrl }: Core, endpoint: string, environment: E
     ...(usesTokens ? ['These act as member. For another role, use its token.'] : []),
     ...[...roleTokens, 'API_TOKEN_ADMIN'].map((setting) => `  ${setting}=${tokenIn(setting)}`),
     '',
+    ...howToSignIn(core, usesTokens),
     `${app.name} is ready, and reloads when its files change. Ctrl-C stops it.`,
     `  MCP   ${endpoint}`,
     `  tRPC  ${baseUrl}/trpc`,

@@ -41,7 +41,9 @@ export async function introspect(database: Database, { expose, schema }: Introsp
   const document = new Document();
   document.contents = document.createNode({
     name: appName.safeParse(name.toLowerCase()).data ?? (snakeCase(name) || 'database'),
-    tables: planTables(tables).map((plan, index) => Object.assign(tableNode(document, plan, expose), { spaceBefore: index > 0 })),
+    tables: planTables(tables).map((plan, index) =>
+      Object.assign(tableNode(document, plan, expose), { spaceBefore: index > 0 }),
+    ),
   });
   document.commentBefore = [
     'Written by `postern introspect`. Postern never alters a table that has a source.',

@@ -53,7 +53,8 @@ function planLinks(owner: TablePlan, plans: ReadonlyMap<number, TablePlan>): voi
     const { columns, targetColumns } = foreignKey;
     const target = plans.get(foreignKey.target);
     if (!target || !isUniqueOn(target.table, targetColumns)) continue;
-    if (!columns.every((it) => owner.fieldNames.has(it)) || !targetColumns.every((it) => target.fieldNames.has(it))) continue;
+    if (!columns.every((it) => owner.fieldNames.has(it)) || !targetColumns.every((it) => target.fieldNames.has(it)))
+      continue;
     const identity = JSON.stringify([columns, foreignKey.target]);
     if (linked.has(identity)) continue;
     const field = columns.length === 1 ? owner.fieldNames.get(columns[0] ?? '') : undefined;

@@ -32,7 +32,8 @@ function relationshipKeys(column: ExistingColumn, link: LinkPlan): Entry {
     type: 'relationship',
     sqlType: borrowsType ? undefined : shortSqlType(column.type),
     relatedTable: target.name,
-    relatedField: target.key.length === 1 && target.key[0] === targetName ? undefined : target.fieldNames.get(targetName),
+    relatedField:
+      target.key.length === 1 && target.key[0] === targetName ? undefined : target.fieldNames.get(targetName),
     ...linkKeys(link),
   };
 }

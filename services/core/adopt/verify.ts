@@ -62,7 +62,8 @@ function* tableDifferences(table: Table, app: App, find: Finder): Generator<stri
       : [`there is no column "${field.column}".${didYouMean(field.column, columns.keys())}`];
     for (const difference of differences) yield `${table.name}.${field.name}: ${difference}`;
     const added = column?.labels?.filter((label) => optionsOf(field).length > 0 && !optionsOf(field).includes(label));
-    if (added?.length) log.warn(`${table.name}.${field.name}: add ${added.join(', ')} to its options to write or filter on them`);
+    if (added?.length)
+      log.warn(`${table.name}.${field.name}: add ${added.join(', ')} to its options to write or filter on them`);
   }
   for (const relation of [...table.relations.values()].filter(({ kind }) => kind === 'to-one')) {
     const target = find(app.tables.get(relation.target));
@@ -80,7 +81,8 @@ export async function verifyAdoptedTables(database: Database, app: App): Promise
     database,
     adopted.map(({ sqlName }) => sqlName),
   );
-  const find: Finder = (table) => existing.find(({ schema, name }) => schema === table?.schema && name === table.sqlName);
+  const find: Finder = (table) =>
+    existing.find(({ schema, name }) => schema === table?.schema && name === table.sqlName);
   const differences = adopted.flatMap((table) => [...tableDifferences(table, app, find)]);
   if (differences.length === 0) return;
   throw new SetupError(

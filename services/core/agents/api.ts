@@ -69,7 +69,13 @@ export function agentRoutes(core: Core, authenticate: Authenticate): Router {
     if (request.body === undefined) throw invalidInput('Send {"message": "…"} as application/json.');
     const gone = new AbortController();
     response.on('close', () => gone.abort());
-    const context: CallContext = { core, app: core.app, caller: response.locals.caller, surface: 'api', callId: newCallId() };
+    const context: CallContext = {
+      core,
+      app: core.app,
+      caller: response.locals.caller,
+      surface: 'api',
+      callId: newCallId(),
+    };
     response.json(await answer(context, request.params.name, request.body, gone.signal));
   };
   return express

@@ -8,7 +8,12 @@ const MINUTE_SECONDS = 60;
 const DAY_SECONDS = 86_400;
 
 /** Only counts. Limits are compared at each use, since they differ by agent and change on a reload. */
-function counter(database: Database, redis: RedisClient | undefined, keyPrefix: string, duration: number): RateLimiterAbstract {
+function counter(
+  database: Database,
+  redis: RedisClient | undefined,
+  keyPrefix: string,
+  duration: number,
+): RateLimiterAbstract {
   const options = { keyPrefix, duration, points: Number.MAX_SAFE_INTEGER };
   const query = async ({ text, values }: { text: string; values: unknown[] }): Promise<object> => {
     const rows = await database.query(text, values, { lane: 'write' });

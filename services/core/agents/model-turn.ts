@@ -44,13 +44,16 @@ export async function askModel(task: Task, messages: ModelMessage[], isLast: boo
   const { agent, toolbox, signal } = task;
   const { config } = task.context.core;
   const hasTools = toolbox.offered.length > 0;
-  const system = [agent.prompt, hasTools && TOOLS_NOTE, hasTools && isLast && LAST_TURN_NOTE].filter(Boolean).join('\n\n');
+  const system = [agent.prompt, hasTools && TOOLS_NOTE, hasTools && isLast && LAST_TURN_NOTE]
+    .filter(Boolean)
+    .join('\n\n');
   const model = wrapLanguageModel({
     model: await task.provider.open(task.modelName),
     middleware: {
       specificationVersion: 'v3',
       // Given to generateText, `none` would throw when a model ignores it, losing the usage and the calls to audit.
-      transformParams: async ({ params }) => (hasTools && isLast ? { ...params, toolChoice: { type: 'none' } } : params),
+      transformParams: async ({ params }) =>
+        hasTools && isLast ? { ...params, toolChoice: { type: 'none' } } : params,
     },
   });
   const tools = toolbox.offered.map(({ name, description, inputSchema }) => [

@@ -69,7 +69,8 @@ export function readProvider(settings: AgentSettings): Provider | undefined {
   if (!name) return undefined;
   const { keySetting, defaultModel, open } = KINDS[name];
   const apiKey = settings.AI_API_KEY ?? (keySetting && settings[keySetting]);
-  const baseURL = name === 'ollama' ? ollamaUrl(settings.AI_BASE_URL ?? settings.OLLAMA_BASE_URL) : settings.AI_BASE_URL;
+  const baseURL =
+    name === 'ollama' ? ollamaUrl(settings.AI_BASE_URL ?? settings.OLLAMA_BASE_URL) : settings.AI_BASE_URL;
   if (keySetting && !apiKey) throw new SetupError(`AI_API_KEY: is required, or ${keySetting}, for AI_PROVIDER=${name}`);
   if (!keySetting && !baseURL) throw new SetupError(`AI_BASE_URL: is required for AI_PROVIDER=${name}`);
   return {

@@ -33,7 +33,10 @@ export async function withTaskSlot<Result>(
 ): Promise<Result> {
   const id = randomUUID();
   if (!(await takeSlot(database, agent, id))) {
-    throw new LimitError(`The agent is at its limit of ${agent.limits.maxConcurrentTasks} tasks at once.`, RETRY_AFTER_MS);
+    throw new LimitError(
+      `The agent is at its limit of ${agent.limits.maxConcurrentTasks} tasks at once.`,
+      RETRY_AFTER_MS,
+    );
   }
   const change = (statement: string): Promise<unknown> =>
     database

@@ -73,21 +73,21 @@ export async function runToolCall(
   const { caller, core } = context;
   toolCalls.inc({ agent: agent.name, outcome });
   const event = serializeAuditEvent({
-      id,
-      created_at: new Date(startedAt).toISOString(),
-      tool_name: named.tool,
-      caller_type: caller.type,
-      caller_id: caller.id,
-      caller_role: caller.role,
-      client_id: caller.clientId,
-      agent: agent.name,
-      transport: 'agent',
-      input: named.args,
-      outcome,
-      error_code: failure?.code,
-      latency_ms: Date.now() - startedAt,
-      result_bytes: result && Buffer.byteLength(result.json),
-      record_ids: result?.recordIds,
+    id,
+    created_at: new Date(startedAt).toISOString(),
+    tool_name: named.tool,
+    caller_type: caller.type,
+    caller_id: caller.id,
+    caller_role: caller.role,
+    client_id: caller.clientId,
+    agent: agent.name,
+    transport: 'agent',
+    input: named.args,
+    outcome,
+    error_code: failure?.code,
+    latency_ms: Date.now() - startedAt,
+    result_bytes: result && Buffer.byteLength(result.json),
+    record_ids: result?.recordIds,
   });
   await storeAuditEvents(core.database, `[${event}]`);
   const error = failure && { ...failure.body, message: cut(failure.message, LONGEST_ERROR) };

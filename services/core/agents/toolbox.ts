@@ -74,7 +74,9 @@ export class Toolbox {
       const left = outside.length - fitting.length;
       log.warn({ agent: agent.name, left }, `A model takes ${MOST_TOOLS} tools at most. Narrow mcp.allowedTools`);
     }
-    this.#outside = new Map(fitting.map((tool) => [this.#insideNames.has(tool.name) ? tool.qualifiedName : tool.name, tool]));
+    this.#outside = new Map(
+      fitting.map((tool) => [this.#insideNames.has(tool.name) ? tool.qualifiedName : tool.name, tool]),
+    );
     this.offered = [
       ...inside,
       ...[...this.#outside].map(([name, each]) => ({
@@ -94,11 +96,15 @@ export class Toolbox {
     if (!isPlainObject(args)) throw invalidInput('The arguments must be a JSON object.');
     if (outside) {
       if (this.#agent.needsApproval === 'all') throw approvalRefusal(name);
-      const run: PermittedCall['run'] = async (_, signal) => ({ json: await callOutside(outside, args, signal), recordIds: [] });
+      const run: PermittedCall['run'] = async (_, signal) => ({
+        json: await callOutside(outside, args, signal),
+        recordIds: [],
+      });
       return { tool: name, args, run };
     }
     const resolved = this.#inside.resolve(name, args)!;
-    if (resolved.kind === 'answer') return { tool: name, args, run: async () => ({ json: resolved.json, recordIds: [] }) };
+    if (resolved.kind === 'answer')
+      return { tool: name, args, run: async () => ({ json: resolved.json, recordIds: [] }) };
     if (resolved.needsConfirmation || this.#needsApproval(resolved.operation)) throw approvalRefusal(resolved.tool);
     const { core, app, caller } = this.#context;
     return {

@@ -1,3 +1,4 @@
+import { accessRouters } from '../identity/access-router.js';
 import { adminProcedure, router } from './trpc.js';
 
 /** What operators do, from the console or the command line. It is the same for every app. */
@@ -6,6 +7,7 @@ export const adminRouter = router({
     const { name, version, description, revision, roles, hasAuth, skipped, warnings } = app;
     return { name, version, description, revision, roles, hasAuth, skipped, warnings };
   }),
+  ...accessRouters,
 });
 
 export type AdminRouter = typeof adminRouter;

@@ -1,19 +1,27 @@
 import type { IncomingMessage } from 'node:http';
 import { TRPCError } from '@trpc/server';
 import type { Caller } from '../../../shared/caller.js';
+import { isRefusal } from '../../../shared/oauth/holder.js';
 import { bearerToken, type StaticTokens } from '../../../shared/static-tokens.js';
+import type { Core } from '../context.js';
+import { apiTokenJudge, judgeSession } from '../identity/api-callers.js';
 
 /** Says who sent a request to /trpc or to agent chat. Rejects with an `UNAUTHORIZED` `TRPCError` when nobody did. */
 export type Authenticate = (request: IncomingMessage) => Promise<Caller>;
 
-export function createAuthenticate(apiTokens: StaticTokens): Authenticate {
+const HOW_TO =
+  'Sign in, or send an API token or a JWT for the API as "Authorization: Bearer <token>". An MCP token does not work here.';
+
+export function createAuthenticate(core: Core, apiTokens: StaticTokens): Authenticate {
+  const judgeJwt = apiTokenJudge(core);
   return async (request) => {
     const token = bearerToken(request.headers.authorization);
-    const caller = token && apiTokens.match(token)?.caller;
-    if (caller) return caller;
-    throw new TRPCError({
-      code: 'UNAUTHORIZED',
-      message: 'Sign in, or send an API token as "Authorization: Bearer <token>". An MCP token does not work here.',
-    });
+    const verdict = token
+      ? (apiTokens.match(token)?.caller ?? (await judgeJwt(token)))
+      : await judgeSession(core, request);
+    if (!verdict) throw new TRPCError({ code: 'UNAUTHORIZED', message: HOW_TO });
+    if (!isRefusal(verdict)) return verdict;
+    if (verdict.refused !== 'invalid_token') throw new TRPCError({ code: 'FORBIDDEN', message: verdict.reason });
+    throw new TRPCError({ code: 'UNAUTHORIZED', message: `${verdict.reason} ${HOW_TO}` });
   };
 }

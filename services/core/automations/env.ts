@@ -20,7 +20,10 @@ export function environmentFor(runnable: Runnable, declared: Runnables['env']): 
     if (!runnable.reach.envKeys.has(key)) continue;
     const value = process.env[key] || variable.default;
     if (value === undefined && variable.required) {
-      throw new PosternError('failed', `Nothing was done: "${runnable.name}" needs ${key}, which the operator has not set.`);
+      throw new PosternError(
+        'failed',
+        `Nothing was done: "${runnable.name}" needs ${key}, which the operator has not set.`,
+      );
     }
     values.set(key, value ?? '');
     if (variable.secret) secrets.push(value ?? '');

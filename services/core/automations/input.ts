@@ -12,7 +12,8 @@ function describe({ keyword, instancePath, params, message }: ErrorObject): Post
   const field = path[0]?.slice(0, 80).toWellFormed();
   if (keyword === 'required') return invalidInput(`${subject} is required.`, field);
   if (keyword === 'additionalProperties') return invalidInput(`${subject} is not a known property.`, field);
-  if (keyword === 'enum') return invalidInput(`${subject} must be one of ${JSON.stringify(params.allowedValues)}.`, field);
+  if (keyword === 'enum')
+    return invalidInput(`${subject} must be one of ${JSON.stringify(params.allowedValues)}.`, field);
   return invalidInput(`${subject} ${message}.`, field);
 }
 

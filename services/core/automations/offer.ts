@@ -8,9 +8,12 @@ export function mayRun({ kind, aiAccess, reach }: Runnable, access: Access): boo
   if (access.agent || (access.surface === 'mcp' && !aiAccess)) return false;
   const changesThings = reach.writes > 0 || reach.outbound;
   const admitted = access.principals.every(
-    (principal) => (!changesThings || mayWrite(principal)) && reach.grants.every((grant) => isGranted(grant, principal)),
+    (principal) =>
+      (!changesThings || mayWrite(principal)) && reach.grants.every((grant) => isGranted(grant, principal)),
   );
-  return admitted && (kind === 'automation' || reach.needs.every(({ table, action }) => access.known(table).may(action)));
+  return (
+    admitted && (kind === 'automation' || reach.needs.every(({ table, action }) => access.known(table).may(action)))
+  );
 }
 
 export function offeredRunnables(access: Access): CatalogRunnable[] {

@@ -63,7 +63,8 @@ export const TEXT_FIELDS: Readonly<Record<string, FieldType>> = {
     refine(base, { options, maxSelections }) {
       if (!options || !base.element) return base;
       const list = arrayType(oneOf(base.element, options), maxSelections);
-      const subset = (column: string): string => `${column} <@ array[${options.map(quoteText).join(', ')}]::${list.castType}`;
+      const subset = (column: string): string =>
+        `${column} <@ array[${options.map(quoteText).join(', ')}]::${list.castType}`;
       return { ...list, check: (column) => [subset(column), list.check?.(column)].filter(Boolean).join(' and ') };
     },
   }),

@@ -44,7 +44,12 @@ async function answer(core: Core, path: string, body: Buffer, response: ServerRe
     const error = getTRPCErrorFromUnknown(cause);
     log.warn({ err: error.cause ?? error, path }, 'An internal call failed');
     if (response.headersSent) response.destroy();
-    else refuse(response, getHTTPStatusCodeFromError(error), error.cause instanceof PosternError ? error.message : error.code);
+    else
+      refuse(
+        response,
+        getHTTPStatusCodeFromError(error),
+        error.cause instanceof PosternError ? error.message : error.code,
+      );
   }
 }
 

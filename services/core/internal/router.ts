@@ -2,9 +2,13 @@ import { initTRPC } from '@trpc/server';
 import type { Audience } from '../../../shared/caller.js';
 import type { AppSummary, Catalog } from '../../../shared/catalog.js';
 import type { ExecuteInput } from '../../../shared/internal-api.js';
+import type { Holder } from '../../../shared/oauth/holder.js';
 import { storeAuditEvents } from '../audit/store.js';
 import { buildCatalog } from '../catalog.js';
 import type { Core } from '../context.js';
+import { resolveCallers } from '../identity/resolve-callers.js';
+import { announceResources } from '../identity/resources.js';
+import { signingKeys } from '../identity/signing-keys.js';
 import { executeGroup } from './execute-group.js';
 
 const { router, procedure } = initTRPC.context<{ core: Core }>().create({ isDev: false });
@@ -33,6 +37,16 @@ export const internalRouter = router({
   storeAuditEvents: procedure.input(fromGateway<string>()).mutation(async ({ ctx: { core }, input }) => {
     await storeAuditEvents(core.database, input);
   }),
+
+  announceResources: procedure
+    .input(fromGateway<string[]>())
+    .mutation(({ ctx: { core }, input }) => announceResources(core, input)),
+
+  signingKeys: procedure.query(({ ctx: { core } }) => signingKeys(core)),
+
+  resolveCallers: procedure
+    .input(fromGateway<Holder[]>())
+    .query(({ ctx: { core }, input }) => resolveCallers(core, input)),
 });
 
 export type InternalRouter = typeof internalRouter;

@@ -73,6 +73,11 @@ export const SYSTEM_TABLES: InternalTableSpecs = {
     key: ['user_id', 'table_name', 'record_id'],
     shown: { user_id: 'text', table_name: 'text', record_id: 'text', active: 'boolean', created_at: 'timestamptz' },
   },
+  group_members: {
+    description: 'The members of each group.',
+    key: ['group_name', 'user_id'],
+    shown: { group_name: 'text', user_id: 'text', created_at: 'timestamptz' },
+  },
   migrations: {
     description: "The migrations of Postern's own tables that have run.",
     key: ['name'],

@@ -2,6 +2,7 @@ import type { App, Field, Table } from '../app/model.js';
 import { RUN_TABLES } from '../automations/runs/tables.js';
 import { keyType, sqlValueType } from '../fields/sql-types.js';
 import { AGENT_TABLES } from './agent-tables.js';
+import { AUTH_TABLES, UNLISTED_AUTH_TABLES } from './auth-tables.js';
 import type { Columns, InternalTableSpec, InternalTableSpecs } from './spec.js';
 import { SYSTEM_TABLES } from './system-tables.js';
 
@@ -21,6 +22,8 @@ export const INTERNAL_GROUPS: readonly InternalGroup[] = [
     appliesTo: ({ runnables }) => runnables.automation.size + runnables.action.size > 0,
   },
   { schema: 'system', tables: AGENT_TABLES, appliesTo: (app) => app.agents.size > 0 },
+  { schema: 'auth', tables: AUTH_TABLES },
+  { schema: 'auth', tables: UNLISTED_AUTH_TABLES, appliesTo: () => false },
 ];
 
 function snakeCase(name: string): string {

@@ -83,13 +83,11 @@ export function columnChanges(current: TableShape, target: TableShape): Change[]
   });
   const dropped = current.columns
     .filter(({ name }) => !named(target.columns, name))
-    .map(
-      ({ name }): Change => ({
-        phase: 'columns',
-        summary: `drop column ${current.name}.${name}`,
-        statements: [`alter table ${qualifiedName(current)} drop column ${quoteName(name)}`],
-        destructive: true,
-      }),
-    );
+    .map(({ name }): Change => ({
+      phase: 'columns',
+      summary: `drop column ${current.name}.${name}`,
+      statements: [`alter table ${qualifiedName(current)} drop column ${quoteName(name)}`],
+      destructive: true,
+    }));
   return [...kept, ...dropped];
 }

@@ -27,7 +27,9 @@ export function foreignKeysOf(table: Table): ForeignKey[] {
   const keys = [...table.foreignKeys];
   for (const relation of table.relations.values()) {
     const columns = columnsOf(relation.from);
-    const covered = keys.some(({ from, target }) => target === relation.target && `${columnsOf(from)}` === `${columns}`);
+    const covered = keys.some(
+      ({ from, target }) => target === relation.target && `${columnsOf(from)}` === `${columns}`,
+    );
     if (relation.kind !== 'to-one' || covered) continue;
     keys.push({ ...relation, name: partName(table.sqlName, columns, 'fkey') });
   }

@@ -2,6 +2,7 @@ import { createAgentTables } from '../agents/tables.js';
 import { createAuditTables } from '../audit/tables.js';
 import { createRunTables } from '../automations/runs/tables.js';
 import { createRefuseFunction } from './refuse.js';
+import { IDENTITY_MIGRATIONS } from '../identity/migrations.js';
 import type { MigrationSession } from './session.js';
 
 export interface SystemMigration {
@@ -42,4 +43,5 @@ export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
   },
   { name: 'automation-runs', up: createRunTables },
   { name: 'agents', up: createAgentTables },
+  ...IDENTITY_MIGRATIONS,
 ];

@@ -1,5 +1,7 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Router } from 'express';
 import type { Caller } from '../../../shared/caller.js';
+import type { Refusal } from '../../../shared/oauth/holder.js';
 
 export interface Principal {
   /** Give the same object for as long as nothing changes: a group of calls sends each distinct one to the core once. */
@@ -11,12 +13,12 @@ export interface Principal {
 /** One way of telling who is calling. */
 export interface Authenticator {
   /**
-   * Undefined for a token that is not accepted (401). It runs for every request, so it returns a promise only for a
-   * token that it has yet to check. A rejection means that it cannot tell just now (503).
+   * It runs for every request, so it returns a promise only for a token that it has yet to check. A rejection means
+   * that it cannot tell just now (503).
    */
-  authenticate(token: string): Principal | undefined | Promise<Principal | undefined>;
-  /** The `WWW-Authenticate` header of a 401. */
-  challenge(hadToken: boolean): string;
+  authenticate(token: string): Principal | Refusal | Promise<Principal | Refusal>;
+  /** The `WWW-Authenticate` header for a refused token, or for a request with none. */
+  challenge(headers: IncomingHttpHeaders, refusal: Refusal | undefined): string;
   /** Mounted at the root, behind the Host check. */
   readonly routes?: Router;
   close?(): void;

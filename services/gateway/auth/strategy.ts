@@ -1,10 +1,15 @@
 import { SetupError } from '../../../shared/errors.js';
+import { log } from '../../../shared/log.js';
 import type { StaticTokens } from '../../../shared/static-tokens.js';
 import type { GatewayConfig } from '../config.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import type { CoreConnection } from '../core-client/connection.js';
 import type { Authenticator } from './authenticator.js';
+import { oauthAuthenticator } from './oauth-authenticator.js';
+import { builtInIssuer, outsideIssuer } from './oauth-issuer.js';
 import { requireTokens, tokenAuthenticator } from './token-authenticator.js';
+
+const LOOPBACK_NAMES = ['127.0.0.1', 'localhost'];
 
 export interface AuthSetup {
   readonly config: GatewayConfig;
@@ -15,15 +20,35 @@ export interface AuthSetup {
   readonly endpoint: URL;
 }
 
+/** On a laptop, people type `localhost` and `127.0.0.1` alike. */
+function namesOf(endpoint: URL, { MCP_PUBLIC_URL }: GatewayConfig): URL[] {
+  if (MCP_PUBLIC_URL || !LOOPBACK_NAMES.includes(endpoint.hostname)) return [endpoint];
+  const others = LOOPBACK_NAMES.filter((name) => name !== endpoint.hostname);
+  return [endpoint, ...others.map((hostname) => Object.assign(new URL(endpoint), { hostname }))];
+}
+
 /** Chooses once, at start: a reload of the app never changes how callers are checked. */
-export async function createAuthenticator({ config, tokens, app }: AuthSetup): Promise<Authenticator> {
-  const { hasAuth, roles } = app.summary;
-  if ((config.MCP_AUTH_STRATEGY ?? (hasAuth ? 'oauth2' : 'token')) === 'token') {
+export async function createAuthenticator({ config, tokens, core, app, endpoint }: AuthSetup): Promise<Authenticator> {
+  const { OAUTH_ISSUER, OAUTH_SCOPES } = config;
+  const hasIssuer = app.summary.hasAuth || OAUTH_ISSUER !== undefined;
+  if ((config.MCP_AUTH_STRATEGY ?? (hasIssuer ? 'oauth2' : 'token')) === 'token') {
     requireTokens(tokens);
-    tokens.checkRoles(roles);
+    tokens.checkRoles(app.summary.roles);
     return tokenAuthenticator(tokens);
   }
-  throw new SetupError(
-    'MCP_AUTH_STRATEGY: oauth2 needs `auth` in the app file, or an outside issuer in OAUTH_ISSUER. Or set it to token.',
-  );
+  if (!hasIssuer) {
+    throw new SetupError(
+      'MCP_AUTH_STRATEGY: oauth2 needs `auth` in the app file, or an outside issuer in OAUTH_ISSUER. Or set it to token.',
+    );
+  }
+  if (!config.MCP_AUTH_STRATEGY && tokens.all.length > 0) {
+    log.warn(
+      'Clients sign in with OAuth, so the MCP_TOKEN_ settings are ignored. To use them, set MCP_AUTH_STRATEGY=token',
+    );
+  }
+  const endpoints = namesOf(endpoint, config);
+  const resources = endpoints.map(({ href }) => href);
+  return OAUTH_ISSUER
+    ? oauthAuthenticator(outsideIssuer(OAUTH_ISSUER, config, core, resources), endpoints, OAUTH_SCOPES)
+    : oauthAuthenticator(await builtInIssuer(core, resources), endpoints);
 }

@@ -1,6 +1,9 @@
 import { SetupError } from '../../../shared/errors.js';
+import { invalidToken } from '../../../shared/oauth/holder.js';
 import type { StaticToken, StaticTokens } from '../../../shared/static-tokens.js';
 import type { Authenticator, Principal } from './authenticator.js';
+
+const UNKNOWN_TOKEN = invalidToken('The token is not valid here.');
 
 function principalOf({ caller, digest }: StaticToken): Principal {
   return { caller, limitKey: `${caller.id}:${digest.slice(0, 12)}` };
@@ -15,10 +18,12 @@ export function requireTokens(tokens: StaticTokens): void {
 
 /** It names no authorization server, so that clients do not set out on an OAuth flow that leads nowhere. */
 export function tokenAuthenticator(tokens: StaticTokens): Authenticator {
-  const principals = new Map<StaticToken | undefined, Principal>(tokens.all.map((token) => [token, principalOf(token)]));
+  const principals = new Map<StaticToken | undefined, Principal>(
+    tokens.all.map((token) => [token, principalOf(token)]),
+  );
   return {
-    authenticate: (token) => principals.get(tokens.match(token)),
-    challenge: (hadToken) => `Bearer realm="mcp"${hadToken ? ', error="invalid_token"' : ''}`,
+    authenticate: (token) => principals.get(tokens.match(token)) ?? UNKNOWN_TOKEN,
+    challenge: (_headers, refusal) => `Bearer realm="mcp"${refusal ? ', error="invalid_token"' : ''}`,
   };
 }
 

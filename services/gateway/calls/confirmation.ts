@@ -16,11 +16,15 @@ const MAX_LOCAL_QUESTIONS = 10_000;
 const SHOWN_VALUE_LENGTH = 300;
 
 const INVALID: CallResult = {
-  invalidParams: 'This confirmation has expired, was already used or belongs to another call. Call the tool again without it.',
+  invalidParams:
+    'This confirmation has expired, was already used or belongs to another call. Call the tool again without it.',
   denial: 'confirmation_invalid',
 };
 const DECLINED: CallResult = {
-  error: { code: 'forbidden', message: 'The user did not confirm, so nothing was done. Do not repeat the call unless asked.' },
+  error: {
+    code: 'forbidden',
+    message: 'The user did not confirm, so nothing was done. Do not repeat the call unless asked.',
+  },
   denial: 'confirmation_declined',
 };
 const UNAVAILABLE: CallResult = {
@@ -38,7 +42,10 @@ interface OpenQuestions {
 
 function openQuestions(redis: RedisClient | undefined): OpenQuestions {
   if (redis) {
-    return { add: (key) => redis.set(key, '', 'EX', LIFETIME_SECONDS), take: async (key) => (await redis.del(key)) === 1 };
+    return {
+      add: (key) => redis.set(key, '', 'EX', LIFETIME_SECONDS),
+      take: async (key) => (await redis.del(key)) === 1,
+    };
   }
   const local = new LRUCache<string, true>({ max: MAX_LOCAL_QUESTIONS });
   return { add: (key) => local.set(key, true), take: (key) => local.delete(key) };
@@ -88,7 +95,8 @@ export function createConfirm(serviceSecret: string, app: AppWatcher, redis: Red
   return (call, work) => {
     const { caller, params } = call;
     const subject = hash('sha256', JSON.stringify([caller.id, caller.clientId, work.tool, work.args], sortKeys));
-    const step = typeof params.requestState === 'string' ? check(subject, params.requestState, call) : ask(subject, work);
+    const step =
+      typeof params.requestState === 'string' ? check(subject, params.requestState, call) : ask(subject, work);
     return step.catch(() => UNAVAILABLE);
   };
 }

@@ -54,7 +54,10 @@ function planBatch(call: ToolCall, work: ResolvedOperation, capacity: number): R
   const size = operation.calls.length;
   call.cost = size > capacity ? 0 : size;
   if (size > capacity) {
-    throw invalidInput(`A batch of ${size} calls can never fit your rate limit. Send at most ${capacity} at a time.`, 'calls');
+    throw invalidInput(
+      `A batch of ${size} calls can never fit your rate limit. Send at most ${capacity} at a time.`,
+      'calls',
+    );
   }
   const calls = operation.calls.map((inner) => ({ ...inner, callId: newCallId(call.createdAt) }));
   return { ...work, operation: { ...operation, calls } };
@@ -67,7 +70,8 @@ export function planCall(call: ToolCall, tools: ToolSet, capacity: number): Reso
     if (!resolution) return { invalidParams: `Unknown tool: ${quoted(call.name)}`, denial: 'unknown_tool' };
     call.known = true;
     if (resolution.kind === 'answer') return { json: resolution.json, recordIds: [] };
-    if (holdsInfinity(resolution.args)) throw invalidInput('A number in the arguments is too large. Send it as a string.');
+    if (holdsInfinity(resolution.args))
+      throw invalidInput('A number in the arguments is too large. Send it as a string.');
     return planBatch(call, resolution, capacity);
   } catch (error) {
     if (!(error instanceof PosternError)) throw error;

@@ -28,7 +28,9 @@ async function firstSummary({ client }: CoreConnection, patienceMs: number): Pro
     } catch (error) {
       const { status, message } = CoreFailure.from(error);
       if (status === 401) {
-        throw new SetupError('CORE_SERVICE_SECRET: the core refused it. Both services need the same one, and clocks that agree.');
+        throw new SetupError(
+          'CORE_SERVICE_SECRET: the core refused it. Both services need the same one, and clocks that agree.',
+        );
       }
       if (Date.now() > deadline) throw new SetupError(`CORE_URL: no core answers there (${message}).`);
       if (Date.now() < nextNotice) continue;

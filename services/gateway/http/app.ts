@@ -20,7 +20,12 @@ export function disabledApp(): RequestListener {
   return express().disable('x-powered-by').use(notFound('MCP is off. Its operator can set MCP_ENABLED=true.'));
 }
 
-export function gatewayApp(config: GatewayConfig, endpoint: URL, authenticator: Authenticator, parts: RouteParts): RequestListener {
+export function gatewayApp(
+  config: GatewayConfig,
+  endpoint: URL,
+  authenticator: Authenticator,
+  parts: RouteParts,
+): RequestListener {
   const checkHost = hostCheck([endpoint.host, config.GATEWAY_HOST], 'MCP_PUBLIC_URL');
   const checkOrigin = originCheck([endpoint.origin, ...config.MCP_ALLOWED_ORIGINS]);
   const route = mcpRoute(authenticator, parts);

@@ -4,6 +4,7 @@ import { Counter } from 'prom-client';
 import { readBody } from '../../../shared/http/read-body.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
+import { isRefusal, type Refusal } from '../../../shared/oauth/holder.js';
 import { bearerToken } from '../../../shared/static-tokens.js';
 import type { Authenticator, Principal } from '../auth/authenticator.js';
 import { placesFor, type InFlight } from '../limits/in-flight.js';
@@ -14,8 +15,9 @@ import { errorReply, overloadedReply, RPC, unavailableReply } from '../mcp/reply
 import { sendReply } from './send-reply.js';
 
 const NO_TOKEN = errorReply(401, RPC.unauthorized, 'Send a token as "Authorization: Bearer <token>".');
-const BAD_TOKEN = errorReply(401, RPC.unauthorized, 'The token is not valid here, or has expired.');
-const CANNOT_CHECK = unavailableReply('The token could not be checked and nothing was done. Try again in a few seconds.');
+const CANNOT_CHECK = unavailableReply(
+  'The token could not be checked and nothing was done. Try again in a few seconds.',
+);
 const POST_ONLY = errorReply(405, RPC.invalidRequest, 'This server keeps no sessions or streams. Use POST.');
 const NOT_JSON = errorReply(415, RPC.invalidRequest, 'Content-Type must be application/json.');
 
@@ -65,13 +67,23 @@ export function mcpRoute(authenticator: Authenticator, { exchange, quota, inFlig
     });
   }
 
-  function admit(principal: Principal | undefined, request: IncomingMessage, response: ServerResponse): void {
-    if (!principal) {
-      const hadToken = request.headers.authorization !== undefined;
-      unauthenticated.inc();
-      sendReply(response.setHeader('WWW-Authenticate', authenticator.challenge(hadToken)), hadToken ? BAD_TOKEN : NO_TOKEN);
+  function refuse(refusal: Refusal | undefined, request: IncomingMessage, response: ServerResponse): void {
+    const isForbidden = refusal !== undefined && refusal.refused !== 'invalid_token';
+    if (!isForbidden) unauthenticated.inc();
+    // No new token would help a caller who lacks a role.
+    if (refusal?.refused !== 'access_denied')
+      response.setHeader('WWW-Authenticate', authenticator.challenge(request.headers, refusal));
+    if (isForbidden) sendReply(response, errorReply(403, RPC.forbidden, refusal.reason));
+    else sendReply(response, refusal ? errorReply(401, RPC.unauthorized, refusal.reason) : NO_TOKEN);
+  }
+
+  function admit(principal: Principal | Refusal | undefined, request: IncomingMessage, response: ServerResponse): void {
+    if (!principal || isRefusal(principal)) {
+      refuse(principal, request, response);
     } else if (request.method !== 'POST') {
-      void quota.charge({ key: principal.limitKey, cost: 0 }).then((verdict) => sendReply(response, { ...POST_ONLY, verdict }));
+      void quota
+        .charge({ key: principal.limitKey, cost: 0 })
+        .then((verdict) => sendReply(response, { ...POST_ONLY, verdict }));
     } else if (!request.destroyed) post(principal, request, response);
   }
 

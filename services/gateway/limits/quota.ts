@@ -1,5 +1,10 @@
 import { Counter } from 'prom-client';
-import { RateLimiterMemory, RateLimiterRedis, type RateLimiterAbstract, type RateLimiterRes } from 'rate-limiter-flexible';
+import {
+  RateLimiterMemory,
+  RateLimiterRedis,
+  type RateLimiterAbstract,
+  type RateLimiterRes,
+} from 'rate-limiter-flexible';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
 import type { RedisClient } from '../../../shared/redis.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';

@@ -26,7 +26,10 @@ const NO_KEYS = new Set<string>();
 const NOTHING: Fields = {};
 
 /** A client describes itself alike in every request, so the SDK need check each description only once. */
-const validClients = new LRUCache<string, true>({ maxSize: 1_000_000, sizeCalculation: (_valid, key) => key.length + 100 });
+const validClients = new LRUCache<string, true>({
+  maxSize: 1_000_000,
+  sizeCalculation: (_valid, key) => key.length + 100,
+});
 const listTexts = new WeakMap<ToolSet, string>();
 const metaTexts = new WeakMap<AppSummary, string>();
 
@@ -54,9 +57,15 @@ function isModern(message: Fields, params: Fields, meta: Fields, headers: McpHea
 }
 
 function isPlainCall(params: Fields, modern: boolean): boolean {
-  if (typeof params.name !== 'string' || !(params.arguments === undefined || isPlainObject(params.arguments))) return false;
+  if (typeof params.name !== 'string' || !(params.arguments === undefined || isPlainObject(params.arguments)))
+    return false;
   if (hasOnly(params, CALL_KEYS)) return true;
-  return modern && hasOnly(params, ANSWER_KEYS) && typeof params.requestState === 'string' && isPlainObject(params.inputResponses);
+  return (
+    modern &&
+    hasOnly(params, ANSWER_KEYS) &&
+    typeof params.requestState === 'string' &&
+    isPlainObject(params.inputResponses)
+  );
 }
 
 function cached<Key extends object>(texts: WeakMap<Key, string>, key: Key, describe: (key: Key) => unknown): string {
@@ -78,13 +87,19 @@ async function answerCall(message: Fields, port: ToolPort, envelope: Fields | un
   if ('invalidParams' in result) return errorReply(200, RPC.invalidParams, result.invalidParams, message);
   const members = resultMembers(result);
   if (!envelope) return resultReply(message.id, members);
-  return resultReply(message.id, `${members}${'question' in result ? '' : ',"resultType":"complete"'}${modernMeta(port.app)}`);
+  return resultReply(
+    message.id,
+    `${members}${'question' in result ? '' : ',"resultType":"complete"'}${modernMeta(port.app)}`,
+  );
 }
 
 function answerList(message: Fields, port: ToolPort, modern: boolean): Reply {
   const tools = `"tools":${cached(listTexts, port.listTools(), ({ definitions }) => definitions)}`;
   if (!modern) return resultReply(message.id, tools);
-  return resultReply(message.id, `${tools},"resultType":"complete","ttlMs":0,"cacheScope":"private"${modernMeta(port.app)}`);
+  return resultReply(
+    message.id,
+    `${tools},"resultType":"complete","ttlMs":0,"cacheScope":"private"${modernMeta(port.app)}`,
+  );
 }
 
 /**
@@ -100,10 +115,13 @@ export function directReply(message: unknown, headers: McpHeaders, port: ToolPor
 
   const version = headers['mcp-protocol-version'];
   const modern = version === MODERN_VERSION;
-  if (!(modern ? isModern(message, params, meta, headers) : LEGACY_VERSIONS.has(version) && isPlainMeta(meta, NO_KEYS))) {
+  if (
+    !(modern ? isModern(message, params, meta, headers) : LEGACY_VERSIONS.has(version) && isPlainMeta(meta, NO_KEYS))
+  ) {
     return undefined;
   }
-  if (message.method === 'tools/call' && isPlainCall(params, modern)) return answerCall(message, port, modern ? meta : undefined);
+  if (message.method === 'tools/call' && isPlainCall(params, modern))
+    return answerCall(message, port, modern ? meta : undefined);
   if (message.method === 'tools/list' && hasOnly(params, LIST_KEYS)) return answerList(message, port, modern);
   return undefined;
 }

@@ -30,7 +30,10 @@ export function requestId(message: unknown): RequestId | undefined {
 }
 
 export function errorReply(status: number, code: number, message: string, request?: unknown, data?: object): Reply {
-  return { status, body: JSON.stringify({ jsonrpc: '2.0', id: requestId(request) ?? null, error: { code, message, data } }) };
+  return {
+    status,
+    body: JSON.stringify({ jsonrpc: '2.0', id: requestId(request) ?? null, error: { code, message, data } }),
+  };
 }
 
 export function unavailableReply(message: string, request?: unknown): Reply {
@@ -38,7 +41,10 @@ export function unavailableReply(message: string, request?: unknown): Reply {
 }
 
 export function overloadedReply(request?: unknown): Reply {
-  return unavailableReply('Too many requests are in flight, and this one was not started. Try again in a second.', request);
+  return unavailableReply(
+    'Too many requests are in flight, and this one was not started. Try again in a second.',
+    request,
+  );
 }
 
 export function rateLimitedReply({ limit, window, resetSeconds }: Verdict, request: unknown): Reply {

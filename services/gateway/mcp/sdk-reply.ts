@@ -53,7 +53,9 @@ function serveModern(request: Request, message: unknown, port: ToolPort): Promis
     const options = { capabilities: CAPABILITIES, instructions: port.app.description };
     const server = new ModernServer(serverInfo(port.app), options);
     server.setRequestHandler('tools/list', ({ params }) => listTools(port, params?.cursor));
-    server.setRequestHandler('tools/call', () => callTool(port, canElicit(metaOf(message)?.[CLIENT_CAPABILITIES_META_KEY])));
+    server.setRequestHandler('tools/call', () =>
+      callTool(port, canElicit(metaOf(message)?.[CLIENT_CAPABILITIES_META_KEY])),
+    );
     return server;
   }
   return createMcpHandler(createServer, { legacy: 'reject' }).fetch(request, { parsedBody: message });
@@ -61,7 +63,8 @@ function serveModern(request: Request, message: unknown, port: ToolPort): Promis
 
 export async function sdkReply(message: unknown, given: McpHeaders, port: ToolPort): Promise<Reply> {
   // The gateway has no notifications to send, so a stream held open for them would only tie a client to one replica.
-  if (methodOf(message) === 'subscriptions/listen') return errorReply(404, RPC.methodNotFound, 'Method not found', message);
+  if (methodOf(message) === 'subscriptions/listen')
+    return errorReply(404, RPC.methodNotFound, 'Method not found', message);
 
   served.inc();
   // Replies are always JSON, so a client need not also accept event streams.

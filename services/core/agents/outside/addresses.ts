@@ -66,7 +66,12 @@ function readAddress(text: string, position: number, environment: Environment): 
   const headers = new Headers(basic ? { authorization: `Basic ${basic}` } : {});
   if (token) headers.set(headerName ?? 'authorization', headerName ? token : `Bearer ${token}`);
   const segments = url.pathname.split('/');
-  const inUrl = [basic, password, ...url.searchParams.values(), ...segments.filter((part) => !PLAIN_SEGMENT.test(part))];
+  const inUrl = [
+    basic,
+    password,
+    ...url.searchParams.values(),
+    ...segments.filter((part) => !PLAIN_SEGMENT.test(part)),
+  ];
   const shownPath = segments.map((part) => (PLAIN_SEGMENT.test(part) ? part : '***')).join('/');
   return {
     position,

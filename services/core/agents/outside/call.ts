@@ -18,7 +18,8 @@ function textOf({ content, structuredContent }: CallToolResult): string {
 function failureOf(error: unknown): PosternError {
   if (error instanceof PosternError) return error;
   if (error instanceof ProtocolError) return new PosternError('failed', error.message);
-  if (error instanceof SdkHttpError) return new PosternError('unavailable', `The server answered HTTP ${error.status}.`);
+  if (error instanceof SdkHttpError)
+    return new PosternError('unavailable', `The server answered HTTP ${error.status}.`);
   const timedOut = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
   const cause = timedOut ? 'The tool timed out' : 'The server gave no usable answer';
   return new PosternError('unavailable', `${cause}, so the outcome is unknown.`);
@@ -31,7 +32,10 @@ export async function callOutside(
   signal: AbortSignal,
 ): Promise<string> {
   if (!server) {
-    throw new PosternError('unavailable', `${name} is a placeholder: no MCP server has been reached. Nothing was done.`);
+    throw new PosternError(
+      'unavailable',
+      `${name} is a placeholder: no MCP server has been reached. Nothing was done.`,
+    );
   }
   const { redactor, position } = server.address;
   let result: CallToolResult;

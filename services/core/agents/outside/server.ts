@@ -40,7 +40,8 @@ export class OutsideServer {
     for (let attempt = 1; ; attempt++) {
       if (!this.#session?.connected) await this.refresh();
       const session = this.#session;
-      if (!session?.connected) throw new PosternError('unavailable', 'The server is not reachable, and nothing was done.');
+      if (!session?.connected)
+        throw new PosternError('unavailable', 'The server is not reachable, and nothing was done.');
       try {
         return await session.callTool(name, args, signal);
       } catch (error) {

@@ -83,7 +83,9 @@ export class Session {
 
   /** The server no longer knows this session, and so ran nothing. The standard says 404; many servers say 400. */
   wasForgotten(error: unknown): boolean {
-    return this.#transport.sessionId !== undefined && error instanceof SdkHttpError && [400, 404].includes(error.status);
+    return (
+      this.#transport.sessionId !== undefined && error instanceof SdkHttpError && [400, 404].includes(error.status)
+    );
   }
 
   /** Closes once the calls under way have ended. */

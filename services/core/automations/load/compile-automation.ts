@@ -52,7 +52,15 @@ export function compileAutomation(section: Section, library: Library, principals
 
   const reach = emptyReach();
   reach.grants.push(...readGrants(section, trigger.requiredRole, isManual, principals));
-  const site = { library, reach, retry, variables: new Map(), arguments: input.names, steps: new Set<string>(), within: [] };
+  const site = {
+    library,
+    reach,
+    retry,
+    variables: new Map(),
+    arguments: input.names,
+    steps: new Set<string>(),
+    within: [],
+  };
   const steps = compileSteps(section.at('actions'), site);
   return {
     kind: 'automation',

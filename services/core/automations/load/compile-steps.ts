@@ -68,7 +68,11 @@ export function defaultsOf(action: Section): Record<string, unknown> {
 
 /** The template's step is compiled anew in place, with each variable standing for the template given for it. */
 function compileReference(section: Section, site: Site, outer: Given): Step | undefined {
-  const { $ref = '', $vars = {}, ...given } = section.read({
+  const {
+    $ref = '',
+    $vars = {},
+    ...given
+  } = section.read({
     ...stepKeys,
     type: z.literal('ref'),
     $ref: z.string(),
@@ -135,7 +139,12 @@ export function compileStep(section: Section, site: Site, outer: Given = {}): St
   const props = section.at('props').parse(z.preprocess((value) => value ?? {}, stepType.props));
   const body = props === undefined ? undefined : stepType.compile(props, compilerFor(section.at('props'), site, seen));
   if (!body) return undefined;
-  const { name = '', retry = seen.steps ? undefined : site.retry, timeout, continueOnError = false } = { ...own, ...outer };
+  const {
+    name = '',
+    retry = seen.steps ? undefined : site.retry,
+    timeout,
+    continueOnError = false,
+  } = { ...own, ...outer };
   if (body.effect === 'write') reach.writes += 1;
   if (body.effect === 'outbound') reach.outbound = true;
   if (continueOnError || (retry && retry.maxAttempts > 1)) reach.stepwise = true;
@@ -150,7 +159,8 @@ export function compileSteps(list: Section, site: Site): Step[] {
     const name = section.at('name');
     if (!name.exists) name.error('is required');
     // A template that is referred to twice brings its inner steps twice.
-    else if (site.within.length === 0 && site.steps?.has(String(name.value))) name.error('is used twice in this automation');
+    else if (site.within.length === 0 && site.steps?.has(String(name.value)))
+      name.error('is used twice in this automation');
     site.steps?.add(String(name.value));
     return step ?? [];
   });

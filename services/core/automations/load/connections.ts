@@ -33,7 +33,12 @@ const CONNECTION_TYPES: Readonly<Record<string, ReadProps>> = {
 export function readEnv(section: Section): Map<string, EnvVariable> {
   const env = new Map<string, EnvVariable>();
   for (const item of section.items()) {
-    const { key, required = true, secret = true, default: fallback } = item.read(
+    const {
+      key,
+      required = true,
+      secret = true,
+      default: fallback,
+    } = item.read(
       {
         key: z.string().regex(/^[A-Z][A-Z0-9_]*$/, 'must be made of capital letters, digits and _'),
         description: text,

@@ -62,7 +62,9 @@ export function toPortable(source: unknown, root: Schema, depth = 0): PortableSc
     ...(choices.length > 0 && type === 'string' && { enum: choices.filter((choice) => typeof choice === 'string') }),
     ...Object.fromEntries(KEPT.filter((key) => key in schema).map((key) => [key, schema[key]])),
     ...(type === 'array' && { items: inner(schema.items) }),
-    ...(properties.length > 0 && { properties: Object.fromEntries(properties.map(([key, part]) => [key, inner(part)])) }),
+    ...(properties.length > 0 && {
+      properties: Object.fromEntries(properties.map(([key, part]) => [key, inner(part)])),
+    }),
     ...(required.length > 0 && { required }),
   };
 }

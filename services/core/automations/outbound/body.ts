@@ -42,7 +42,8 @@ export function renderBody(template: Template, format: BodyFormat, scope: Scope)
   const only = pieces.length === 1 ? pieces[0]?.value : undefined;
   const mediaType = MEDIA_TYPES[format];
   if (format === 'text') return { mediaType, text: joinPieces(pieces) };
-  if (format === 'form') return { mediaType, text: isPlainObject(only) ? encodeForm(only) : joinPieces(pieces, forUrl) };
+  if (format === 'form')
+    return { mediaType, text: isPlainObject(only) ? encodeForm(only) : joinPieces(pieces, forUrl) };
   if (format === 'json') return { mediaType, text: joinAsJson(pieces) };
   if (typeof only === 'object') throw invalidInput('An XML body must be text.');
   return { mediaType, text: joinPieces(pieces, forMarkup) };

@@ -11,7 +11,8 @@ function describeFailure({ code, responseCode }: NodemailerError): PosternError 
   if (responseCode === undefined && code !== 'EENVELOPE') {
     return new TransientError(`The mail server could not be reached, or the connection broke (${code}).`);
   }
-  const subject = code === 'EAUTH' ? 'the credentials in SMTP_URL' : code === 'EENVELOPE' ? 'an address' : 'the message';
+  const subject =
+    code === 'EAUTH' ? 'the credentials in SMTP_URL' : code === 'EENVELOPE' ? 'an address' : 'the message';
   const message = `The mail server refused ${subject}${responseCode ? ` (${responseCode})` : ''}.`;
   return responseCode && responseCode < 500 ? new TransientError(message) : new PosternError('failed', message);
 }

@@ -25,7 +25,8 @@ async function readBody(response: Response): Promise<unknown> {
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) throw new PosternError('failed', 'The request was sent, but its reply is over 1 MB.');
+    if (size > MAX_RESPONSE_BYTES)
+      throw new PosternError('failed', 'The request was sent, but its reply is over 1 MB.');
     chunks.push(chunk);
   }
   const text = Buffer.concat(chunks).toString();

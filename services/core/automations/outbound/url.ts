@@ -64,13 +64,17 @@ export function compileUrl(
   return (scope) => {
     const pieces = renderPieces(template, scope);
     if (!allowedHosts && dataChoosesHost(pieces)) {
-      throw new PosternError('forbidden', 'A value may not choose the host of its URL: the step lists no allowedHosts.');
+      throw new PosternError(
+        'forbidden',
+        'A value may not choose the host of its URL: the step lists no allowedHosts.',
+      );
     }
     checkPath(pieces);
     // Data that opens the URL is a URL itself. Anywhere else it is one component.
     const text = joinPieces(pieces, (piece, before) => (before === '' ? toText(piece.value) : forUrl(piece, before)));
     const url = URL.canParse(text) ? new URL(text) : undefined;
-    if (!url || !/^https?:$/.test(url.protocol)) throw new PosternError('failed', 'Its URL is not an http or https URL.');
+    if (!url || !/^https?:$/.test(url.protocol))
+      throw new PosternError('failed', 'Its URL is not an http or https URL.');
     if (url.username || url.password) throw new PosternError('failed', 'Its URL holds credentials. Use a connection.');
     if (allowedHosts && !isAllowed(url, allowedHosts)) {
       throw new PosternError('forbidden', `Its URL must be on one of these hosts: ${allowedHosts.join(', ')}.`);

@@ -89,5 +89,8 @@ export async function upsert(
   if (record) return { operation: 'updated', record };
   const equalities = alternatives.length === 1 ? alternatives.flat().filter(({ op }) => op === 'eq') : [];
   const implied = target.toData(Object.fromEntries(equalities.map(({ field, value }) => [field, value])));
-  return { operation: 'created', record: (await target.call(frame, 'create', { data: { ...implied, ...data } })).record };
+  return {
+    operation: 'created',
+    record: (await target.call(frame, 'create', { data: { ...implied, ...data } })).record,
+  };
 }

@@ -61,7 +61,10 @@ export function compileSelection(
   compiler: StepCompiler,
 ): Selection {
   if ((id === undefined) === (filter === undefined)) compiler.report('Give either id or filter.');
-  const { logic, conditions } = filter ?? { logic: 'and', conditions: [{ field: 'id', operator: 'equals', value: id }] };
+  const { logic, conditions } = filter ?? {
+    logic: 'and',
+    conditions: [{ field: 'id', operator: 'equals', value: id }],
+  };
   const compiled = conditions.map(({ field, operator, value }, index) => {
     const at = (key: string): Path => (filter ? ['filter', 'conditions', index, key] : ['id']);
     target.checkName(field.split('.')[0] ?? '', compiler, ...at('field'));

@@ -76,7 +76,8 @@ export function compileTarget(
   compiler: StepCompiler,
 ): Target | undefined {
   const table = compiler.tables.get(name);
-  if (!table) return void compiler.report(`Unknown table "${name}".${didYouMean(name, compiler.tables.keys())}`, 'table');
+  if (!table)
+    return void compiler.report(`Unknown table "${name}".${didYouMean(name, compiler.tables.keys())}`, 'table');
   if ((table.readOnly || table.key.length === 0) && actions.some((action) => action !== 'read')) {
     return void compiler.report(`The table "${name}" cannot be written.`, 'table');
   }

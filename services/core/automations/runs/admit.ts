@@ -17,7 +17,10 @@ interface Gate {
 const gates = new WeakMap<Runnable, Gate>();
 
 function busy({ name }: Runnable): PosternError {
-  return new PosternError('unavailable', `Too many runs of "${name}" are under way. Nothing was done. Try again shortly.`);
+  return new PosternError(
+    'unavailable',
+    `Too many runs of "${name}" are under way. Nothing was done. Try again shortly.`,
+  );
 }
 
 /** Takes one of this core's places, in order of arrival. Gives the way to leave it. */

@@ -37,4 +37,3 @@ export class StepFailure extends Error {
     super(error.message);
   }
 }
-

@@ -54,7 +54,9 @@ export class Journal {
     for (const entry of this.#entries.slice(afterPosition)) {
       if (entry.status === status && entry.step.effect) counts.set(entry.step, (counts.get(entry.step) ?? 0) + 1);
     }
-    const names = [...counts].map(([{ name, type }, count]) => `"${name}" (${type}${count > 1 ? `, ${count} times` : ''})`);
+    const names = [...counts].map(
+      ([{ name, type }, count]) => `"${name}" (${type}${count > 1 ? `, ${count} times` : ''})`,
+    );
     const rest = names.length - NAMED_STEPS;
     return names.slice(0, NAMED_STEPS).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
   }

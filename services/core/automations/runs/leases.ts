@@ -58,11 +58,14 @@ async function allEnded(): Promise<void> {
 /** Renews this core's leases and marks the runs of a dead one. Closing waits for the runs that no request waits for. */
 export function keepLeases(core: Core): { close(): Promise<void> } {
   let round: Promise<void> | undefined;
-  const timer = setInterval(() => {
-    round ??= renewAndSweep(core)
-      .catch((error) => log.warn({ err: error }, 'Could not renew the leases of runs'))
-      .finally(() => (round = undefined));
-  }, (core.config.AUTOMATION_LEASE_SECONDS * 1000) / 3).unref();
+  const timer = setInterval(
+    () => {
+      round ??= renewAndSweep(core)
+        .catch((error) => log.warn({ err: error }, 'Could not renew the leases of runs'))
+        .finally(() => (round = undefined));
+    },
+    (core.config.AUTOMATION_LEASE_SECONDS * 1000) / 3,
+  ).unref();
   return {
     async close() {
       await Promise.race([allEnded(), sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);

@@ -33,8 +33,13 @@ export function failureOf(run: Run, thrown: unknown): PosternError {
   const step = thrown instanceof StepFailure ? thrown.step : undefined;
   const error = thrown instanceof StepFailure ? thrown.error : asPosternError(thrown, run.context.callId);
   const withheld = step && run.elevated && !(error instanceof AuthoredError);
-  const reason = withheld ? `${error.code}. An admin can read the cause in the run's record` : run.redactor.text(error.message);
+  const reason = withheld
+    ? `${error.code}. An admin can read the cause in the run's record`
+    : run.redactor.text(error.message);
   const opening = step ? `Step "${step.name}" (${step.type}) failed` : 'The run failed';
   const code = run.journal.describeEffects('completed') === '' ? error.code : 'failed';
-  return new PosternError(code, `${opening}: ${reason.replace(/(?<![.?!])$/, '.')} ${describeEffects(run)} Run ${run.id}.`);
+  return new PosternError(
+    code,
+    `${opening}: ${reason.replace(/(?<![.?!])$/, '.')} ${describeEffects(run)} Run ${run.id}.`,
+  );
 }

@@ -62,7 +62,8 @@ async function runStep(step: Step, frame: Frame): Promise<unknown> {
       run.journal.end(entry, { status: 'completed' });
       throw thrown;
     }
-    const failure = thrown instanceof StepFailure ? thrown : new StepFailure(step, asPosternError(thrown, run.context.callId));
+    const failure =
+      thrown instanceof StepFailure ? thrown : new StepFailure(step, asPosternError(thrown, run.context.callId));
     const error = { code: failure.error.code, message: run.redactor.text(failure.message) };
     run.journal.end(entry, { status: 'failed', error });
     if (!step.continueOnError) throw failure;

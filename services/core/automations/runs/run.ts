@@ -64,7 +64,8 @@ export class Run {
     const table = this.#tables.get(value);
     if (!table) return Object.fromEntries(entries.map(([key, inner]) => [key, this.narrow(inner)]));
     const { reachable, readable, relations } = accessFor(this.context).on(table);
-    const shows = (name: string): boolean => name === 'id' || (reachable && (readable.has(name) || relations.has(name)));
+    const shows = (name: string): boolean =>
+      name === 'id' || (reachable && (readable.has(name) || relations.has(name)));
     return Object.fromEntries(entries.filter(([name]) => shows(name)));
   };
 

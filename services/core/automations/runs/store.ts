@@ -86,7 +86,11 @@ function write({ database, config }: Core, queryable: Queryable, group: readonly
 const save = groupByTurn<{ core: Core; rows: Rows }, void>(
   async (group) => {
     const [{ core }] = group as [(typeof group)[number]];
-    await write(core, core.database, group.map(({ rows }) => rows));
+    await write(
+      core,
+      core.database,
+      group.map(({ rows }) => rows),
+    );
     return [];
   },
   { maxSize: MAX_GROUP, keyOf: ({ core }) => core },

@@ -5,7 +5,9 @@ import { stepsProp, stepType } from './step-type.js';
 
 export const pathBranch = stepType(
   z.strictObject({
-    paths: z.array(z.strictObject({ name: z.string(), condition: conditionGroup.optional(), actions: stepsProp })).min(1),
+    paths: z
+      .array(z.strictObject({ name: z.string(), condition: conditionGroup.optional(), actions: stepsProp }))
+      .min(1),
     mode: z.enum(['first-match', 'all-matching']).default('first-match'),
   }),
   (props, compiler) => {

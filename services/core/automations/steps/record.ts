@@ -33,7 +33,11 @@ export const recordRead = stepType(
     return {
       async run(frame) {
         const alternatives = selection.render(frame);
-        const query = { filter: alternatives.flat(), match: alternatives.length > 1 ? 'any' : 'all', ...(sort && { sort }) };
+        const query = {
+          filter: alternatives.flat(),
+          match: alternatives.length > 1 ? 'any' : 'all',
+          ...(sort && { sort }),
+        };
         const records = await listRecords(target, frame, query, limit ?? MAX_MATCHES + 1);
         if (limit === undefined && records.length > MAX_MATCHES) throw tooManyMatches(MAX_MATCHES);
         return { record: records[0] ?? null, records };

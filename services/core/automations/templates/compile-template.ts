@@ -26,7 +26,10 @@ function compileBlock(node: hbs.AST.BlockStatement, names: Names): Template {
   const expand: Extract<Part, { kind: 'block' }>['expand'] = (scope, into) => {
     const value = subject(scope);
     if (!entersItems) return void renderPieces(isTruthy(value) === (kind === 'if') ? body : otherwise, scope, into);
-    const entries = entriesOf(kind, kind === 'each' && isPlainObject(value) && scope.narrow ? scope.narrow(value) : value);
+    const entries = entriesOf(
+      kind,
+      kind === 'each' && isPlainObject(value) && scope.narrow ? scope.narrow(value) : value,
+    );
     if (entries.length === 0) renderPieces(otherwise, scope, into);
     entries.forEach(([key, context], index) => {
       const position = { '@key': key, '@index': index, '@first': index === 0, '@last': index === entries.length - 1 };

@@ -101,7 +101,9 @@ export function compileCall(call: Call, names: Names): Evaluate {
   if (call.hash) names.report('Helpers take no key=value arguments.');
   if (name === undefined) {
     const { path } = call;
-    return path.type === 'PathExpression' ? compilePath(path as hbs.AST.PathExpression, names) : compileParameter(path, names);
+    return path.type === 'PathExpression'
+      ? compilePath(path as hbs.AST.PathExpression, names)
+      : compileParameter(path, names);
   }
   const helper = HELPERS.get(name);
   if (!helper) {

@@ -54,7 +54,8 @@ export function renderPieces(template: Template, scope: Scope, into: Piece[] = [
     if (part.kind === 'literal') into.push({ value: part.value, authored: true });
     else if (part.kind === 'env') into.push({ value: scope.env(part.key), authored: true });
     else if (part.kind === 'block') part.expand(scope, into);
-    else if (part.kind === 'expression') into.push({ value: part.evaluate(scope), authored: false, helper: part.helper });
+    else if (part.kind === 'expression')
+      into.push({ value: part.evaluate(scope), authored: false, helper: part.helper });
     else {
       const given = follow(scope.input, [part.name]);
       if (isMissing(given)) renderPieces(part.fallback, scope, into);

@@ -1,0 +1,118 @@
+import cors from 'cors';
+import { Router, type ErrorRequestHandler, type Request, type RequestHandler } from 'express';
+import { PosternError } from '../../../shared/errors.js';
+import type { Core } from '../context.js';
+import { AUTH_PATH } from './built-in.js';
+import { callAuth, type AuthCall } from './call-auth.js';
+import { settleAuthorization, settleRegistration, settleTokenRequest } from './oauth-requests.js';
+import { formOf, jsonOf, queryText, readInput } from './request-input.js';
+import { mayUseCookies } from './same-origin.js';
+
+const METADATA = '/.well-known/oauth-authorization-server';
+/** Better Auth advertises these, and they are not served. */
+const UNSERVED_METADATA = /^(introspection|dpop|backchannel)_/;
+
+const answerRefusal: ErrorRequestHandler = (error, _request, response, next) => {
+  if (!(error instanceof PosternError)) return next(error);
+  const [status, code] = error.code === 'unavailable' ? [503, 'temporarily_unavailable'] : [400, 'invalid_request'];
+  response.status(status).json({ error: code, error_description: error.message, message: error.message });
+};
+
+/** The parts of Better Auth that are public. The rest, such as its client admin and its session JWT, has no route. */
+export function authEndpoints(core: Core): Router {
+  const { API_ALLOWED_ORIGINS } = core.config;
+
+  function forward(callFor: (request: Request) => AuthCall | Promise<AuthCall>): RequestHandler {
+    return async (request, response) => {
+      const reply = await callAuth(core, request, await callFor(request));
+      response.status(reply.status).set('cache-control', 'no-store').setHeaders(reply.headers);
+      response.end(await reply.text());
+    };
+  }
+
+  async function authorize({ headers: { cookie, accept } }: Request, parameters: URLSearchParams): Promise<AuthCall> {
+    await settleAuthorization(core, parameters);
+    return { path: `/oauth2/authorize?${parameters}`, headers: { cookie, accept } };
+  }
+
+  function withSession(request: Request, attempt?: AuthCall['attempt']): AuthCall {
+    const body = request.method === 'POST' ? jsonOf(request) : undefined;
+    return { path: request.path, body, headers: { cookie: request.headers.cookie }, attempt };
+  }
+
+  const metadata: RequestHandler = async (request, response) => {
+    const reply = await callAuth(core, request, { path: METADATA });
+    const fields = Object.entries((await reply.json()) as object).filter(([name]) => !UNSERVED_METADATA.test(name));
+    response.status(reply.status).json(Object.fromEntries(fields));
+  };
+
+  // These ignore cookies, so any page may call them.
+  const forClients = Router()
+    .use(['/jwks', '/oauth2/token', '/oauth2/register', '/oauth2/revoke'], cors())
+    .get(
+      '/jwks',
+      forward(() => ({ path: '/jwks' })),
+    )
+    .post(
+      '/oauth2/token',
+      forward(async (request) => {
+        const body = formOf(request);
+        const authorization = await settleTokenRequest(core, body, request.headers.authorization);
+        return { path: '/oauth2/token', body, headers: { authorization } };
+      }),
+    )
+    .post(
+      '/oauth2/revoke',
+      forward((request) => ({
+        path: '/oauth2/revoke',
+        body: formOf(request),
+        headers: { authorization: request.headers.authorization },
+      })),
+    )
+    .post(
+      '/oauth2/register',
+      forward((request) => ({
+        path: '/oauth2/register',
+        body: settleRegistration(jsonOf(request)),
+        attempt: { kind: 'registration' },
+      })),
+    );
+
+  // Other sites link to these.
+  const forLinks = Router()
+    .get(
+      '/oauth2/authorize',
+      forward((request) => authorize(request, new URLSearchParams(queryText(request)))),
+    )
+    .post(
+      '/oauth2/authorize',
+      forward((request) => authorize(request, formOf(request))),
+    )
+    .get(
+      '/verify-email',
+      forward((request) => ({ path: `/verify-email?${queryText(request)}` })),
+    );
+
+  const forFrontends = Router()
+    .use(cors({ origin: API_ALLOWED_ORIGINS, credentials: true }), (request, response, next) => {
+      if (mayUseCookies(request, API_ALLOWED_ORIGINS)) return next();
+      response.status(403).json({ code: 'INVALID_ORIGIN', message: 'This origin is not in API_ALLOWED_ORIGINS.' });
+    })
+    .post(
+      '/sign-in/email',
+      forward((request) => withSession(request, { kind: 'password', account: String(jsonOf(request)['email']) })),
+    )
+    .post(
+      '/sign-up/email',
+      forward((request) => withSession(request, { kind: 'signUp' })),
+    )
+    .post(['/sign-out', '/oauth2/consent'], forward(withSession))
+    .get('/get-session', forward(withSession));
+
+  // Clients older than RFC 8414's rule for issuers with a path look at the root.
+  const metadataPaths = [METADATA + AUTH_PATH, AUTH_PATH + METADATA, METADATA];
+  return Router()
+    .options(metadataPaths, cors())
+    .get(metadataPaths, cors(), metadata)
+    .use(AUTH_PATH, ...readInput, forClients, forLinks, forFrontends, answerRefusal);
+}

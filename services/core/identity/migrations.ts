@@ -1,0 +1,33 @@
+import type { SystemMigration } from '../schema/system-migrations.js';
+
+export const IDENTITY_MIGRATIONS: readonly SystemMigration[] = [
+  {
+    name: 'groups',
+    up: ({ knex, schemaNames }) =>
+      knex.schema.withSchema(schemaNames.system).createTable('group_members', (table) => {
+        table.text('group_name');
+        table.text('user_id').index();
+        table.timestamp('created_at').notNullable().defaultTo(knex.fn.now());
+        table.primary(['group_name', 'user_id']);
+      }),
+  },
+  {
+    name: 'sign-in-attempts',
+    schema: 'auth',
+    up: ({ knex, schemaNames }) =>
+      knex.schema.withSchema(schemaNames.auth).createTable('attempts', (table) => {
+        table.text('key').primary();
+        table.integer('count').notNullable();
+        table.timestamp('expires_at').notNullable();
+      }),
+  },
+  {
+    // Named for the pinned release, so that an upgrade adds the columns that it brings.
+    name: 'better-auth-1.7.30',
+    schema: 'auth',
+    async up(session) {
+      const { planAuthTables } = await import('./auth-tables.js');
+      for (const statement of await planAuthTables(session, session.schemaNames.auth)) await session.query(statement);
+    },
+  },
+];

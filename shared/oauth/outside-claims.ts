@@ -1,0 +1,51 @@
+import type { JWTPayload, JWTVerifyResult } from 'jose';
+
+/** RFC 9068 asks for `at+jwt`, but Keycloak and Entra send `JWT`, and Okta sends no type. */
+const ACCESS_TOKEN_TYPE = /^(application\/)?(at\+)?jwt$/i;
+
+function textsOf(claim: unknown): string[] {
+  return [claim].flat().filter((entry) => typeof entry === 'string');
+}
+
+/** Follows a dotted path. A name may itself hold dots, as `https://example.com/roles` does. */
+function claimAt(claims: unknown, path: string): unknown {
+  if (typeof claims !== 'object' || claims === null) return undefined;
+  for (const [name, value] of Object.entries(claims)) {
+    const found =
+      path === name ? value : path.startsWith(`${name}.`) ? claimAt(value, path.slice(name.length + 1)) : undefined;
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+/** Entra marks a token with no user by `idtyp`, or by a subject equal to the object id. */
+function isEntraApplication(payload: JWTPayload): boolean {
+  return payload['idtyp'] === 'app' || payload['oid'] === payload.sub;
+}
+
+/** Keycloak tells its ID, refresh and logout tokens from access tokens by `typ` among the claims. */
+export function isOutsideAccessToken({ protectedHeader, payload }: JWTVerifyResult): boolean {
+  return (
+    ACCESS_TOKEN_TYPE.test(protectedHeader.typ ?? 'jwt') &&
+    (payload['typ'] ?? 'Bearer') === 'Bearer' &&
+    payload['at_hash'] === undefined
+  );
+}
+
+/** `scope` is standard; `scp` is a list at Okta and text at Entra, where an application has app roles instead. */
+export function outsideScopes(payload: JWTPayload): string[] {
+  const granted = payload['scope'] ?? payload['scp'] ?? (isEntraApplication(payload) ? payload['roles'] : undefined);
+  return textsOf(granted).flatMap((scopes) => scopes.split(' '));
+}
+
+export function outsideClaims(payload: JWTPayload, roleClaim: string): object {
+  const clientId = payload['client_id'] ?? payload['azp'] ?? payload['cid'] ?? payload['appid'];
+  return {
+    issuer: 'outside',
+    type: clientId === payload.sub || isEntraApplication(payload) ? 'client' : 'user',
+    clientId,
+    roles: textsOf(claimAt(payload, roleClaim)),
+    // Row rules trust the email, so one that the issuer calls unverified is left out.
+    email: String(payload['email_verified']) === 'false' ? undefined : payload['email'] || undefined,
+  };
+}
