@@ -70,6 +70,17 @@ program
   .option('--json', 'print the whole definitions as JSON')
   .action(lazily(() => import('./commands/tools.js')));
 
+program
+  .command('undo <app>')
+  .description('preview taking back one change, one call, or all that a caller did since a time')
+  .option('--change <id>', 'an id from system.record_changes')
+  .option('--call <id>', 'an id from system.ai_tool_calls')
+  .option('--caller <id>', 'a user id, or token:<role>; needs --since')
+  .option('--since <time>', 'such as 30m, 2h, 1d or 2027-01-31T09:00:00Z')
+  .option('--apply', 'do it')
+  .option('--skip-conflicts', 'undo what can be undone, instead of nothing')
+  .action(lazily(() => import('./commands/undo.js')));
+
 try {
   loadDotEnv();
   await program.parseAsync();

@@ -1,4 +1,5 @@
 import { accessRouters } from '../identity/access-router.js';
+import { undoRouter } from '../undo/router.js';
 import { adminProcedure, router } from './trpc.js';
 
 /** What operators do, from the console or the command line. It is the same for every app. */
@@ -7,6 +8,7 @@ export const adminRouter = router({
     const { name, version, description, revision, roles, hasAuth, skipped, warnings } = app;
     return { name, version, description, revision, roles, hasAuth, skipped, warnings };
   }),
+  undo: undoRouter,
   ...accessRouters,
 });
 

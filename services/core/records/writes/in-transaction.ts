@@ -17,14 +17,16 @@ class Rehearsed<Result> {
   constructor(readonly result: Result) {}
 }
 
-/** Runs work in a transaction of its own and rolls it back, to learn what it would do. */
+/** Runs work in a transaction of its own and rolls it back, to learn what it would do, unless `keep` says to commit. */
 export async function rehearse<Result>(
   context: CallContext,
   work: (context: TransactionContext) => Promise<Result>,
+  keep?: (result: Result) => boolean,
 ): Promise<Result> {
   try {
     return await inTransaction(context, async (inner) => {
       const result = await work(inner);
+      if (keep?.(result)) return result;
       // Deferred constraints would otherwise wait for a commit that never comes.
       await inner.transaction.query('set constraints all immediate');
       throw new Rehearsed(result);

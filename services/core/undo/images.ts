@@ -1,0 +1,42 @@
+import type { Field, Table } from '../app/model.js';
+import { parseValue } from '../records/values.js';
+import type { WriteData } from '../records/writes/write-data.js';
+import type { Image, RestoredField } from './model.js';
+
+const SHOWN_CHARACTERS = 500;
+
+/** The names in an image that somebody chose: not the handle, and not what Postern or PostgreSQL fills in. */
+export function chosenNames({ fields }: Table, image: Image): string[] {
+  return Object.keys(image).filter((name) => name !== 'id' && !fields.get(name)?.fill);
+}
+
+/** Apart from arrays, a wire form is already text that PostgreSQL reads back exactly. */
+function parameterOf({ name, type }: Field, json: string): string | null {
+  if (json === 'null') return null;
+  if (type.kind === 'json') return json;
+  if (type.element) return parseValue(name, type.parseOperand, JSON.parse(json));
+  return json.startsWith('"') ? (JSON.parse(json) as string) : json;
+}
+
+/** What to write so that the named fields and links are as the image has them. */
+export function writeDataOf({ fields, relations }: Table, image: Image, names: readonly string[]): WriteData {
+  const data: WriteData = { values: new Map(), links: new Map() };
+  for (const name of names) {
+    const [field, relation, json] = [fields.get(name), relations.get(name), image[name] ?? 'null'];
+    if (field) data.values.set(field, parameterOf(field, json));
+    else if (relation) data.links.set(relation, JSON.parse(json) as string[]);
+  }
+  return data;
+}
+
+function shown(json: string = 'null'): unknown {
+  if (json.length <= SHOWN_CHARACTERS) return JSON.parse(json);
+  const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
+  return `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…`;
+}
+
+export function differences(names: readonly string[], current: Image, restored: Image): RestoredField[] {
+  return names
+    .filter((name) => (current[name] ?? 'null') !== (restored[name] ?? 'null'))
+    .map((field) => ({ field, current: shown(current[field]), restored: shown(restored[field]) }));
+}
