@@ -7,7 +7,8 @@ export interface ServerPackage {
   /** The programs that must sit in one folder. */
   readonly programs: readonly string[];
   readonly debian: string;
-  readonly conda: string;
+  /** Left out where conda-forge has none. */
+  readonly conda?: string;
   readonly homebrew: string;
 }
 
@@ -28,7 +29,7 @@ function findFolder(wanted: ServerPackage): string | undefined {
   return [
     ...(process.env.PATH ?? '').split(delimiter),
     ...versions.sort((a, b) => Number(b) - Number(a)).map((version) => join(DEBIAN_POSTGRES, version, 'bin')),
-    join(condaPrefix(wanted.conda), 'bin'),
+    ...(wanted.conda ? [join(condaPrefix(wanted.conda), 'bin')] : []),
   ].find((folder) => wanted.programs.every((program) => existsSync(join(folder, program))));
 }
 
@@ -48,7 +49,7 @@ export function programFolder(wanted: ServerPackage): string {
       run('apt-get', 'update', '-qq');
       run('apt-get', 'install', '-y', '-qq', '--no-install-recommends', wanted.debian);
     },
-    (): void => installWithConda(wanted.conda),
+    (): void => void (wanted.conda && installWithConda(wanted.conda)),
   ];
   let folder = findFolder(wanted);
   if (!folder) console.error(`${wanted.programs.join(' and ')} not found; trying to install ${wanted.debian}.`);
@@ -63,7 +64,7 @@ export function programFolder(wanted: ServerPackage): string {
       `This needs ${wanted.programs.join(' and ')} on the PATH. Install with one of:`,
       `  sudo apt-get install ${wanted.debian}`,
       `  brew install ${wanted.homebrew}`,
-      `  micromamba install -c conda-forge ${wanted.conda}`,
+      ...(wanted.conda ? [`  micromamba install -c conda-forge ${wanted.conda}`] : []),
     ].join('\n'),
   );
 }
