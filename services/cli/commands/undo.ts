@@ -43,9 +43,7 @@ export async function run(
   { change, call, caller, since, apply, skipConflicts }: Options,
 ): Promise<void> {
   const target = { changeId: change, callId: call, callerId: caller, since: instantOf(since), skipConflicts };
-  const report = await withAdmin(appPath, ({ undo }) =>
-    apply ? undo.apply.mutate(target) : undo.preview.query(target),
-  );
+  const report = await withAdmin(appPath, ({ undo }) => (apply ? undo.run.mutate(target) : undo.preview.query(target)));
   const changes = report.changes as readonly Change[];
   for (const entry of changes) console.log(describe(entry, report.applied));
   const undone = changes.filter(({ status }) => status === 'undone').length;

@@ -25,5 +25,5 @@ function targetOf({ changeId, callId, callerId, since }: z.output<typeof input>)
 
 export const undoRouter = router({
   preview: adminProcedure.input(input).query(({ ctx, input }) => undo(ctx, targetOf(input), { preview: true })),
-  apply: adminProcedure.input(input).mutation(({ ctx, input }) => undo(ctx, targetOf(input), input)),
+  run: adminProcedure.input(input).mutation(({ ctx, input }) => undo(ctx, targetOf(input), input)),
 });
