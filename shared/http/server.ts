@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import { isIPv6, Server as NetServer, type AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { SetupError } from '../errors.js';
 import { log } from '../log.js';
 import { answerProbe, type ReadinessCheck } from './probes.js';
@@ -29,12 +29,25 @@ const KEEP_ALIVE_MS = 75_000;
 const RECEIVE_MS = 30_000;
 const IDLE_GRACE_MS = 500;
 const BACKLOG = 4096;
+const LAST_ACCEPTS_MS = 1000;
 const STARTING = JSON.stringify({ error: { code: 'unavailable', message: 'The server is starting. Try again.' } });
 
 /** The origin at which a local client reaches a listener. */
 export function localUrl(host: string, port: number): string {
   const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** The system resets the connections that are still queued when a listener closes, and Node accepts one each turn. */
+async function acceptQueued(server: Server): Promise<void> {
+  const deadline = Date.now() + LAST_ACCEPTS_MS;
+  let accepted = true;
+  server.on('connection', () => (accepted = true));
+  await nextTurn();
+  while (accepted && Date.now() < deadline) {
+    accepted = false;
+    await nextTurn();
+  }
 }
 
 /** Binds first, so that a taken port is reported before any slow work and a starting service can be seen alive. */
@@ -66,14 +79,17 @@ export async function listen({ host, port, prefix, shutdown }: ListenOptions): P
   }
 
   async function close(): Promise<void> {
-    closing = true;
     whyNotReady = () => 'stopping';
-    for (const response of inFlight) response.shouldKeepAlive = false;
     await sleep(shutdown.SHUTDOWN_DELAY_MS);
+    await acceptQueued(server);
+    // No sooner: a client that is told to close reconnects at once, and would race the closing of the listener.
+    closing = true;
+    for (const response of inFlight) response.shouldKeepAlive = false;
     // The HTTP server's own `close` drops idle connections at once, failing any request that is already on its way.
     // With a moment's grace, a connection in use gets one more answer, which tells its client to close it.
     const closed = new Promise((resolve) => NetServer.prototype.close.call(server, resolve));
-    const sweep = setInterval(() => server.closeIdleConnections(), IDLE_GRACE_MS);
+    // Timers run before sockets are read, when a connection with an unread request still looks idle.
+    const sweep = setInterval(() => setImmediate(() => server.closeIdleConnections()), IDLE_GRACE_MS);
     const deadline = setTimeout(() => {
       log.warn({ calls: inFlight.size }, 'SHUTDOWN_TIMEOUT_MS has passed; closing the remaining connections');
       server.closeAllConnections();
