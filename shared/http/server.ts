@@ -5,12 +5,12 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { SetupError } from '../errors.js';
 import { log } from '../log.js';
 import { answerProbe, type ReadinessCheck } from './probes.js';
-import { sendJson } from './send-json.js';
+import { WaitingRoom } from './waiting-room.js';
 
 export interface HttpServer {
   /** Where this machine reaches it, with the port that was really bound. */
   readonly url: string;
-  /** Until this is called, probes are answered and everything else gets 503. Probes never reach `handler`. */
+  /** Until this is called, probes are answered and the rest wait a little, then get 503. Probes never reach `handler`. */
   serve(handler: RequestListener, whyNotReady?: ReadinessCheck): void;
   /** Turns readiness off, and resolves once the calls in flight are answered or their deadline has passed. */
   close(): Promise<void>;
@@ -30,7 +30,6 @@ const RECEIVE_MS = 30_000;
 const IDLE_GRACE_MS = 500;
 const BACKLOG = 4096;
 const LAST_ACCEPTS_MS = 1000;
-const STARTING = JSON.stringify({ error: { code: 'unavailable', message: 'The server is starting. Try again.' } });
 
 /** The origin at which a local client reaches a listener. */
 export function localUrl(host: string, port: number): string {
@@ -52,7 +51,8 @@ async function acceptQueued(server: Server): Promise<void> {
 
 /** Binds first, so that a taken port is reported before any slow work and a starting service can be seen alive. */
 export async function listen({ host, port, prefix, shutdown }: ListenOptions): Promise<HttpServer> {
-  let handler: RequestListener = (_request, response) => sendJson(response, 503, STARTING, { 'retry-after': '1' });
+  const waitingRoom = new WaitingRoom();
+  let handler: RequestListener = (request, response) => waitingRoom.hold(request, response);
   let whyNotReady: ReadinessCheck = () => 'starting';
   let closing = false;
   const inFlight = new Set<ServerResponse>();
@@ -104,6 +104,7 @@ export async function listen({ host, port, prefix, shutdown }: ListenOptions): P
     serve(listener, check = () => undefined) {
       handler = listener;
       whyNotReady = check;
+      waitingRoom.release(listener);
     },
     close,
   };

@@ -1,0 +1,28 @@
+import { parseArgs } from 'node:util';
+import { withDeployment } from './deployment.js';
+import { FAULTS } from './faults.js';
+import { checkLedger } from './ledger.js';
+import { underLoad } from './load.js';
+import { failuresAmong, report, summarize } from './report.js';
+import { checkSharedLimit } from './shared-limit.js';
+
+const { short } = parseArgs({ options: { short: { type: 'boolean' } } }).values;
+const leastCalls = short ? 5000 : 100_000;
+/** Each fault lasts for this many calls, and as many follow it. */
+const stretch = Math.ceil(leastCalls / (2 * FAULTS.length));
+
+await withDeployment({ gateways: 2, cores: 2, seededNotes: short ? 60_000 : 250_000 }, async (deployment) => {
+  const calls = await underLoad(deployment, async (load) => {
+    await load.progress(stretch);
+    for (const fault of FAULTS) {
+      const first = load.calls.length;
+      await fault.run(deployment, () => load.progress(stretch));
+      await load.progress(stretch);
+      const during = load.calls.slice(first);
+      const recovery = during.slice(-stretch / 2);
+      report(`${fault.name}: ${summarize(during)}`, failuresAmong(fault.failsCalls ? recovery : during));
+    }
+  });
+  report(`The ledger balances: ${summarize(calls)}`, await checkLedger(deployment, calls));
+});
+await checkSharedLimit();
