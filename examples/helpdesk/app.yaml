@@ -42,6 +42,7 @@ tables:
       - { name: due_on, type: date }
       - { name: company, type: relationship, relatedTable: companies, reciprocalField: tickets, onDelete: restrict }
       - { name: labels, type: relationship, relatedTable: labels, relationType: many-to-many }
+      - { name: requester_email, type: email }
       - { name: assignee, type: user }
       - { name: confidential, type: checkbox, required: true, default: false }
       - { name: internal_notes, type: long-text }
@@ -90,3 +91,101 @@ tables:
       fields: []
     aiAccess:
       operations: [list, create]
+
+automations:
+  # Record and logic steps only, so it is one transaction: no ticket is solved without its comment.
+  - name: solve-ticket
+    description: Mark a ticket as solved and note how.
+    aiAccess: true
+    trigger:
+      type: manual
+      requiredRole: member
+      inputSchema:
+        type: object
+        properties:
+          ticket: { type: string, description: The ticket's id }
+          resolution: { type: string, minLength: 1, description: What fixed it }
+        required: [ticket, resolution]
+    actions:
+      - name: solve
+        type: record
+        operator: update
+        props:
+          table: tickets
+          data: { status: solved }
+          filter:
+            conditions:
+              - { field: id, operator: equals, value: '{{trigger.data.ticket}}' }
+              - { field: status, operator: notEquals, value: solved }
+      - name: wasOpen
+        type: filter
+        operator: continue
+        props:
+          condition: { conditions: [{ field: '{{solve.record}}', operator: isNotNull }] }
+          message: There is no unsolved ticket {{trigger.data.ticket}}.
+      - name: note
+        type: record
+        operator: create
+        props:
+          table: comments
+          data: { ticket: '{{solve.record.id}}', body: 'Solved: {{trigger.data.resolution}}' }
+      - { name: done, type: automation, operator: return, props: { data: { ticket: '{{solve.record}}' } } }
+
+  # Needs SMTP_URL and SMTP_FROM. Without them it fails and changes nothing.
+  - name: reply-to-requester
+    description: Email the person who opened a ticket, keep the text as a comment, and wait for their answer.
+    aiAccess: true
+    trigger:
+      type: manual
+      requiredRole: member
+      inputSchema:
+        type: object
+        properties:
+          ticket: { type: string, description: The ticket's id }
+          message: { type: string, minLength: 1, description: The text of the email }
+        required: [ticket, message]
+    actions:
+      - { name: ticket, type: record, operator: read, props: { table: tickets, id: '{{trigger.data.ticket}}' } }
+      - name: hasRequester
+        type: filter
+        operator: continue
+        props:
+          condition: { conditions: [{ field: '{{ticket.record.requester_email}}', operator: isNotEmpty }] }
+          message: Ticket {{trigger.data.ticket}} does not exist or has no requester_email.
+      - name: send
+        type: email
+        operator: send
+        props:
+          to: '{{ticket.record.requester_email}}'
+          subject: 'Re: {{ticket.record.subject}} [#{{ticket.record.id}}]'
+          body: '{{trigger.data.message}}'
+      - name: note
+        type: record
+        operator: create
+        props:
+          table: comments
+          data: { ticket: '{{ticket.record.id}}', body: 'Emailed the requester: {{trigger.data.message}}' }
+      - name: wait
+        type: record
+        operator: update
+        props: { table: tickets, id: '{{ticket.record.id}}', data: { status: waiting } }
+
+actions:
+  - name: page-on-call
+    variables: { summary: '', severity: high }
+    action:
+      type: webhook
+      operator: send
+      props:
+        url: $env.ON_CALL_URL
+        secret: $env.ON_CALL_SECRET
+        event: helpdesk.page
+        data: { summary: $summary, severity: $severity }
+    aiAccess:
+      description: Wake the engineer on call. Only for outages.
+      whitelistFields: [summary]
+
+# Needed only to run page-on-call.
+env:
+  - { key: ON_CALL_URL, description: The paging service's webhook }
+  - { key: ON_CALL_SECRET, description: Signs each page }

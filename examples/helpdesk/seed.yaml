@@ -38,6 +38,7 @@ tickets:
     details: We moved to a new email domain on Monday, and single sign-on now refuses everyone.
     priority: urgent
     company: 1
+    requester_email: it@harbour.example
     labels: [1, 3]
     assignee: token:member
     internal_notes: Their contract is up for renewal this quarter.
@@ -46,6 +47,7 @@ tickets:
     details: '"Pão de ló" arrives in our spreadsheet as "P?o de l?".'
     priority: high
     company: 2
+    requester_email: office@quince.example
     labels: [1, 4]
   - id: 3
     subject: Can reports be sent every week?

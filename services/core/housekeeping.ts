@@ -32,19 +32,30 @@ async function applyRetention(transaction: Transaction, { config, database }: Co
   if (partitions.length > 0) log.info({ partitions }, 'Dropped audit partitions older than AUDIT_RETENTION_DAYS');
 }
 
-async function sweepIdempotencyKeys(transaction: Transaction, { database }: Core): Promise<boolean> {
-  const table = `${database.system}.idempotency_keys`;
-  const swept = await transaction.query(`
-    delete from ${table} where ctid = any(array(
-      select ctid from ${table} where created_at < now() - interval '24 hours' limit ${SWEEP_ROWS} for update skip locked
-    )) returning 1`);
+/** Deletes some of a system table's rows that are older than `days`, and says whether more may be left. */
+async function sweep(transaction: Transaction, { database }: Core, name: string, days?: number): Promise<boolean> {
+  if (days === undefined) return false;
+  const table = `${database.system}.${name}`;
+  const swept = await transaction.query(
+    `delete from ${table} where ctid = any(array(
+       select ctid from ${table} where created_at < now() - make_interval(hours => 24 * $1::integer)
+       limit ${SWEEP_ROWS} for update skip locked
+     )) returning 1`,
+    [days],
+  );
   return swept.length === SWEEP_ROWS;
+}
+
+function retained(name: string): HousekeepingTask {
+  return { name, run: (transaction, core) => sweep(transaction, core, name, core.config.AUDIT_RETENTION_DAYS) };
 }
 
 const TASKS: readonly HousekeepingTask[] = [
   { name: 'partitions', run: (transaction, { database }) => createMissingPartitions(transaction, database.system) },
   { name: 'retention', run: applyRetention },
-  { name: 'idempotency-keys', run: sweepIdempotencyKeys },
+  retained('automation_runs'),
+  retained('automation_run_steps'),
+  { name: 'idempotency-keys', run: (transaction, core) => sweep(transaction, core, 'idempotency_keys', 1) },
   { name: 'sign-in', run: sweepSignIn },
 ];
 

@@ -28,8 +28,9 @@ export function tableHints(table: CatalogTable, verb: TableVerb, confirmDestruct
 }
 
 export function runnableHints(runnable: CatalogRunnable, confirmDestructive: boolean): ToolHints {
-  const { readOnly = false, destructive, idempotent = false, openWorld = runnable.outbound } = runnable.annotations;
+  const { readOnly = true, destructive, openWorld = runnable.outbound } = runnable.annotations;
   const readOnlyHint = readOnly && !runnable.writes && !runnable.outbound;
+  const { idempotent = readOnlyHint } = runnable.annotations;
   return withConfirmation(
     {
       readOnlyHint,

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { eventually, startStack, type Stack } from '../support/index.js';
 import { agent, deskApp } from './desk-app.js';
 import { calling, chatWith, startProvider, type ScriptedProvider } from './scripted-provider.js';
@@ -12,22 +12,27 @@ const app = deskApp(
 );
 const create: [string, object] = ['desk_notes_create', { data: { title: 'x' } }];
 
+async function startCores(env: Record<string, string>): Promise<[Stack, Stack]> {
+  const first = await startStack({ app, gateways: 0, env });
+  const shared = { ...env, DATABASE_URL: first.databaseUrl, REDIS_URL: first.redisUrl };
+  return [first, await startStack({ app, gateways: 0, env: shared })];
+}
+
+async function stopAll(provider: ScriptedProvider, cores: Stack[]) {
+  provider.close();
+  await Promise.all(cores.map((core) => core.stop()));
+}
+
 describe.each(['Redis', 'PostgreSQL'])('two cores that count in %s', (store) => {
   let provider: ScriptedProvider;
   let cores: [Stack, Stack];
 
   beforeAll(async () => {
     provider = await startProvider();
-    const env = { ...provider.env, ...(store === 'PostgreSQL' && { REDIS_URL: '' }) };
-    const first = await startStack({ app, gateways: 0, env });
-    const shared = { ...env, DATABASE_URL: first.databaseUrl, REDIS_URL: first.redisUrl };
-    cores = [first, await startStack({ app, gateways: 0, env: shared })];
+    cores = await startCores({ ...provider.env, ...(store === 'PostgreSQL' && { REDIS_URL: '' }) });
   });
 
-  afterAll(async () => {
-    provider.close();
-    await Promise.all(cores.map((core) => core.stop()));
-  });
+  afterAll(() => stopAll(provider, cores));
 
   test('share maxActionsPerMinute', async () => {
     provider.play(calling(create, create, create));
@@ -51,16 +56,19 @@ describe.each(['Redis', 'PostgreSQL'])('two cores that count in %s', (store) => 
     expect((await chatWith(cores[0], 'unmetered')).status).toBe(200);
     expect((await chatWith(cores[1], 'unmetered')).status).toBe(429);
   });
+});
 
-  test.runIf(store === 'Redis')("share maxConcurrentTasks, and free a crashed core's slots", async () => {
-    provider.play(() => new Promise(() => undefined));
-    const stuck = Array.from({ length: 6 }, () => chatWith(cores[0], 'busy').catch(() => ({ status: 0 })));
-    await eventually(() => provider.requests.length >= 2);
-    expect((await chatWith(cores[1], 'busy')).status).toBe(429);
-    await cores[0].core.kill();
-    await Promise.all(stuck);
-    expect(provider.requests).toHaveLength(2);
-    provider.play(() => ({ text: 'Free.' }));
-    await eventually(async () => (await chatWith(cores[1], 'busy')).status === 200, 60_000);
-  });
+test("two cores share maxConcurrentTasks, and free a crashed core's slots", async () => {
+  const provider = await startProvider();
+  const cores = await startCores(provider.env);
+  onTestFinished(() => stopAll(provider, cores));
+  provider.play(() => new Promise(() => undefined));
+  const stuck = Array.from({ length: 6 }, () => chatWith(cores[0], 'busy').catch(() => ({ status: 0 })));
+  await eventually(() => provider.requests.length >= 2);
+  expect((await chatWith(cores[1], 'busy')).status).toBe(429);
+  await cores[0].core.kill();
+  await Promise.all(stuck);
+  expect(provider.requests).toHaveLength(2);
+  provider.play(() => ({ text: 'Free.' }));
+  await eventually(async () => (await chatWith(cores[1], 'busy')).status === 200, 60_000);
 });

@@ -2,8 +2,11 @@ import { execFile } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { automation, step } from '../automations/build.js';
 import { appFile, runCli } from '../support/index.js';
 import { link, table, text, writeFiles } from './support.js';
+
+const addTag = (title: string) => step('add', 'record.create', { table: 'tags', data: { title } });
 
 const app = {
   name: 'shop',
@@ -19,6 +22,8 @@ const app = {
     ]),
     table('report', [text('title')], { source: {} }),
   ],
+  automations: [automation('add-tag', { title: 'string' }, [addTag('{{trigger.data.title}}')])],
+  actions: [{ name: 'tag', variables: { title: 'new' }, action: addTag('$title') }],
 };
 
 const RIGHT = `
@@ -36,6 +41,8 @@ await client.batch.mutate({ calls: [
   { table: 'customers', operation: 'create', arguments: { data: { name: 'A' } } },
   { table: 'order lines', operation: 'create', arguments: { data: { total: 1, customer: { $result: 0 } } } },
 ] });
+const status: 'completed' | 'stopped' = (await client.automations['add-tag'].run.mutate({ title: 'A', idempotencyKey: 'k' })).status;
+await client.actions.tag.run.mutate({});
 const code = (error: TRPCClientError<AppRouter>): string | undefined => error.data?.postern.code;
 `;
 
@@ -51,6 +58,8 @@ const WRONG = [
   `lines.update.mutate({ id: '1', data: { state: 'lost' } });`,
   `lines.update.mutate({ id: '1', data: { created_at: '2024-01-01' } });`,
   `lines.update.mutate({ id: '1', clear: ['total'] });`,
+  `client.automations['add-tag'].run.mutate({ title: 5 });`,
+  `client.actions.tag.run.mutate({ titel: 'A' });`,
   `client.tables.custmers.list.query();`,
   `client.tables.report.delete.mutate({ id: '1' });`,
   `client.batch.mutate({ calls: [{ table: 'customers', operation: 'create', arguments: { data: { nme: 'A' } } }] });`,

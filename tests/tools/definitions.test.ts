@@ -151,8 +151,9 @@ describe('hints', () => {
     [{ writes: true }, 'destructive'],
     [{ writes: true, annotations: { idempotent: true, readOnly: true } }, 'idempotent'],
     [{ outbound: true, annotations: { readOnly: true } }, 'destructive openWorld'],
-    [{ annotations: { readOnly: true } }, 'readOnly'],
-    [{ annotations: { readOnly: true, destructive: false }, requireConfirmation: true }, 'destructive'],
+    [{}, 'readOnly idempotent'],
+    [{ annotations: { readOnly: false } }, 'destructive'],
+    [{ annotations: { readOnly: true, destructive: false }, requireConfirmation: true }, 'destructive idempotent'],
   ])('of an automation with %j', (declared, expected) => {
     const plain = { writes: false, outbound: false, annotations: {}, requireConfirmation: false };
     const runnable = { kind: 'automation', name: 'close', input: { type: 'object' }, ...plain, ...declared } as const;

@@ -3,6 +3,7 @@ import { quoted } from '../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../shared/errors.js';
 import type { CallContext } from '../context.js';
 import { isGranted } from '../policy/grants.js';
+import { NoModelError } from './errors.js';
 import type { Agent } from './model.js';
 import { withTaskSlot } from './task-slots.js';
 import type { ToolCallReport } from './tool-call.js';
@@ -55,10 +56,10 @@ export async function chat(
   callerSignal: AbortSignal | undefined,
 ): Promise<ChatReply> {
   const { database, agents } = context.core;
-  if (!agents?.ai) throw new PosternError('unavailable', 'AI is off. The operator must set AI_PROVIDER.');
+  if (!agents?.ai) throw new NoModelError('AI is off. The operator must set AI_PROVIDER.');
   const { provider, budgets } = agents.ai;
   const modelName = agent.model ?? provider.defaultModel;
-  if (!modelName) throw new PosternError('unavailable', "No model is chosen. Set AI_MODEL or the agent's model.");
+  if (!modelName) throw new NoModelError("No model is chosen. Set AI_MODEL or the agent's model.");
   const spent = await budgets.checkTokens(agent);
   if (spent) throw spent;
   // The model and MCP libraries are large, so a core pays for them only once an agent is used.
@@ -71,7 +72,7 @@ export async function chat(
       return await runLoop({ context, agent, provider, modelName, toolbox, budgets, signal }, request);
     } catch (error) {
       if (!signal.aborted) throw error;
-      const cause = deadline.aborted ? 'ran out of time' : 'was stopped';
+      const cause = (signal.reason as Error).name === 'TimeoutError' ? 'ran out of time' : 'was stopped';
       throw new PosternError('failed', `The agent ${cause}. The audit log has the tool calls that it made.`);
     }
   });

@@ -17,3 +17,10 @@ export class ProviderError extends PosternError {
     super('failed', message);
   }
 }
+
+/** The operator has chosen no provider or no model: HTTP 503. */
+export class NoModelError extends PosternError {
+  constructor(message: string) {
+    super('unavailable', message);
+  }
+}

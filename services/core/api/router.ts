@@ -1,6 +1,6 @@
 import type { AnyTRPCProcedure, AnyTRPCRouter } from '@trpc/server';
 import { z } from 'zod';
-import type { Operation } from '../../../shared/operation.js';
+import type { Operation, RunOperation } from '../../../shared/operation.js';
 import { agentProcedures } from '../agents/api.js';
 import type { App } from '../app/model.js';
 import type { CallContext } from '../context.js';
@@ -38,6 +38,15 @@ const batch = procedure.input(batchInput).mutation(({ ctx, input: { calls, dryRu
   }),
 );
 
+function runProcedures({ runnables }: App, kind: RunOperation['kind']): Record<string, AnyTRPCProcedure> {
+  return Object.fromEntries(
+    [...runnables[kind].keys()].map((name) => [
+      `${kind}s.${name}.run`,
+      operationProcedure.mutation(({ ctx, input }) => resultOf(ctx, { kind, name, args: input })),
+    ]),
+  );
+}
+
 function buildApi(app: App): Api {
   const procedures = tableProcedures(app);
   // tRPC joins nested keys with dots, so a dotted key gives the same path, and allows a table to be named `call`.
@@ -48,7 +57,14 @@ function buildApi(app: App): Api {
     ]),
   );
   return {
-    router: router({ ...byPath, ...agentProcedures(app), batch, admin: adminRouter }),
+    router: router({
+      ...byPath,
+      ...runProcedures(app, 'automation'),
+      ...runProcedures(app, 'action'),
+      ...agentProcedures(app),
+      batch,
+      admin: adminRouter,
+    }),
     tableProcedures: new Map(procedures.map((entry) => [encodeURI(entry.path), entry])),
   };
 }

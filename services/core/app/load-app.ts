@@ -45,7 +45,7 @@ export async function loadApp(path: string): Promise<App> {
   const tables = compileTables(root.at('tables'), principals, auth?.scopeTables ?? []);
   auth?.scopeTables.forEach((_, index) => root.at('auth', 'scopeTables', index).lookUp(tables, 'table'));
   const agents = compileAgents(root.at('agents'), tables, principals);
-  const runnables = compileRunnables(root, tables, principals);
+  const runnables = compileRunnables(root, { tables, agents }, principals);
   checkToolNames(root, name, tables);
 
   report.throwErrors();

@@ -1,15 +1,21 @@
+import { z } from 'zod';
 import { assertStorable, isPlainObject, quoted } from '../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../shared/errors.js';
 import type { OperationResult, RunOperation } from '../../../shared/operation.js';
 import type { CallContext } from '../context.js';
 import { accessFor } from '../policy/access.js';
+import { idempotencyKeyArgument, parseArguments } from '../records/arguments.js';
 import { environmentFor } from './env.js';
 import { checkInput } from './input.js';
+import type { Frame } from './model.js';
 import { mayRun } from './offer.js';
+import { runOnce } from './runs/once.js';
 import { resultOf } from './runs/outcome.js';
 import { runOutermost } from './runs/run-steps.js';
 import { Run } from './runs/run.js';
 import { startRun } from './runs/start-run.js';
+
+const keyArgument = z.object({ idempotencyKey: idempotencyKeyArgument });
 
 /** Authorises, validates and runs an automation or an action template. */
 export async function executeRun(context: CallContext, { kind, name, args }: RunOperation): Promise<OperationResult> {
@@ -21,7 +27,9 @@ export async function executeRun(context: CallContext, { kind, name, args }: Run
   const given = args ?? {};
   if (!isPlainObject(given)) throw invalidInput('The arguments must be a JSON object.');
   assertStorable(given);
-  const run = new Run(context, runnable, checkInput(runnable.input, given), environmentFor(runnable, runnables.env));
-  const { finished } = await startRun(run, async (frame) => resultOf(run, await runOutermost(frame)));
-  return { json: await finished, recordIds: [] };
+  const { idempotencyKey, ...input } = given;
+  const key = idempotencyKey === undefined ? null : parseArguments(keyArgument, { idempotencyKey }).idempotencyKey;
+  const run = new Run(context, runnable, checkInput(runnable.input, input), environmentFor(runnable, runnables.env));
+  const work = async (frame: Frame): Promise<string> => resultOf(run, await runOutermost(frame));
+  return { json: await (key ? runOnce(run, key, work) : (await startRun(run, work)).finished), recordIds: [] };
 }

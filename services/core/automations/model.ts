@@ -54,6 +54,8 @@ export interface Reach {
   outbound: boolean;
   /** Something in it goes on after a failure, so it cannot be one transaction. */
   stepwise: boolean;
+  /** A step in it has `runAs: system`. */
+  elevated: boolean;
   /** The longest chain of calls below it. */
   callDepth: number;
   readonly needs: { readonly table: string; readonly action: Action }[];

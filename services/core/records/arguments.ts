@@ -23,7 +23,7 @@ const names = (name: string, max: number = MAX_NAMES): z.ZodType<string[]> =>
   list(name, z.string({ error: 'must be a name' }), max);
 
 /** The conditions of automation steps have these as well. */
-const STEP_OPS = ['notContains', 'endsWith', 'matches'] as const;
+const STEP_OPS = ['notContains', 'endsWith', 'matches', 'isEmpty', 'isNotEmpty'] as const;
 
 export interface Condition {
   readonly field: string;

@@ -120,6 +120,9 @@ export function comparisonSql(subject: Subject, condition: Condition, statement:
     }
     return `${sql} is ${op === 'isNull' ? 'null' : 'not null'}`;
   }
+  if (op === 'isEmpty' || op === 'isNotEmpty') {
+    return `coalesce(${sql}::text, '') ${op === 'isEmpty' ? 'in' : 'not in'} (''${isOrdered(type) ? '' : ", '{}', '[]'"})`;
+  }
   if (op === 'in') return amongSql(subject, valuesOf(condition, name), statement);
   if (op === 'notIn') return `(${amongSql(subject, valuesOf(condition, name), statement)}) is not true`;
   if (value === undefined || values?.length) {

@@ -31,6 +31,8 @@ export function compileAction(section: Section, library: Library): Runnable {
   const step = compileStep(section.at('action'), { ...site, variables }, { name });
   const steps = step ? [step] : [];
   if (reach.outbound) reach.grants.push(['member']);
+  // Written for `$ref`, it would otherwise lend its rights to any tRPC caller, past the automation's role.
+  if (reach.elevated && !aiAccess) reach.grants.push([]);
   return {
     kind: 'action',
     name,

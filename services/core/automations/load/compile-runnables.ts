@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { Principals } from '../../app/grants.js';
-import type { Table } from '../../app/model.js';
 import { slugName } from '../../app/names.js';
 import type { Section } from '../../app/section.js';
 import type { Runnable, Runnables } from '../model.js';
@@ -27,7 +26,11 @@ const triggerOf = (automation: Section): unknown => automation.at('trigger', 'ty
 const isEnabled = (automation: Section): boolean => automation.at('enabled').value !== false;
 
 /** Compiles `automations`, `actions`, `env` and `connections`. Automations that never run here are only listed. */
-export function compileRunnables(root: Section, tables: ReadonlyMap<string, Table>, principals: Principals): Runnables {
+export function compileRunnables(
+  root: Section,
+  { tables, agents }: Pick<Library, 'tables' | 'agents'>,
+  principals: Principals,
+): Runnables {
   const env = readEnv(root.at('env'));
   const declared = byName(root.at('automations'));
   const compiled = new Map<string, Runnable>();
@@ -55,7 +58,7 @@ export function compileRunnables(root: Section, tables: ReadonlyMap<string, Tabl
   }
 
   const connections = readConnections(root.at('connections'), env);
-  const library: Library = { tables, env, connections, actions: byName(root.at('actions')), callee };
+  const library: Library = { tables, agents, env, connections, actions: byName(root.at('actions')), callee };
   const manual = [...declared].filter(([, section]) => section.at('trigger', 'type').parse(triggerType) === 'manual');
   const enabled = manual.filter(([, section]) => isEnabled(section));
   const automation = new Map(enabled.map(([name, section]) => [name, compile(name, section)]));

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Agent } from '../../agents/model.js';
 import type { Table } from '../../app/model.js';
 import type { Section } from '../../app/section.js';
 import type { Connection, EnvVariable, Reach, Retry, Runnable, Step } from '../model.js';
@@ -13,6 +14,7 @@ import { includeCallee } from './reach.js';
 /** What the app file declares for steps to name. */
 export interface Library {
   readonly tables: ReadonlyMap<string, Table>;
+  readonly agents: ReadonlyMap<string, Agent>;
   readonly env: ReadonlyMap<string, EnvVariable>;
   readonly connections: ReadonlyMap<string, Connection | undefined>;
   readonly actions: ReadonlyMap<string, Section>;
@@ -118,6 +120,12 @@ function compilerFor(props: Section, site: Site, seen: { helper: boolean; steps:
       const callee = library.callee(props.at(...path));
       if (callee) includeCallee(reach, callee.reach);
       return callee;
+    },
+    agent(...path) {
+      const agent = props.at(...path).lookUp(library.agents, 'declared agent');
+      if (agent?.enabled === false) return void props.at(...path).error(`"${agent.name}" has enabled: false`);
+      if (agent) reach.grants.push(agent.trigger);
+      return agent;
     },
     report: (message, ...path) => props.at(...path).error(message),
   };

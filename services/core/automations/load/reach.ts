@@ -5,6 +5,7 @@ export function emptyReach(): Reach {
     writes: 0,
     outbound: false,
     stepwise: false,
+    elevated: false,
     callDepth: 0,
     needs: [],
     grants: [],
@@ -17,6 +18,7 @@ export function includeCallee(reach: Reach, callee: Readonly<Reach>): void {
   reach.writes += callee.writes;
   reach.outbound ||= callee.outbound;
   reach.stepwise ||= callee.stepwise;
+  reach.elevated ||= callee.elevated;
   reach.callDepth = Math.max(reach.callDepth, callee.callDepth + 1);
   for (const key of callee.envKeys) reach.envKeys.add(key);
   addMissing(reach.needs, callee.needs);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { PosternError } from '../../../../shared/errors.js';
 import type { Frame } from '../model.js';
-import { TransientError } from '../runs/endings.js';
+import { OutboundError } from '../runs/endings.js';
 import type { StepCompiler } from '../steps/step-type.js';
 import { forHeader } from '../templates/encodings.js';
 import { renderText } from '../templates/template.js';
@@ -36,8 +36,7 @@ function refusal({ status, body }: OutboundResponse, frame: Frame): PosternError
   // Secrets go before the cut, which could leave half of one unrecognised.
   const reply = toText(frame.run.redactor.value(body)).slice(0, QUOTED_REPLY_LENGTH).toWellFormed();
   const message = `The server answered ${status}${reply && `: ${reply}`}.`;
-  const transient = status >= 500 || status === 408 || status === 429;
-  return transient ? new TransientError(message) : new PosternError('failed', message);
+  return new OutboundError(message, { transient: status >= 500 || status === 408 || status === 429 });
 }
 
 export function compileRequest(props: z.output<typeof requestProps>, method: string, compiler: StepCompiler): Send {

@@ -1,20 +1,25 @@
 import { Socket } from 'node:net';
 import type { NodemailerError, SendMailOptions } from 'nodemailer';
 import { PosternError } from '../../../../shared/errors.js';
-import { TransientError } from '../runs/endings.js';
+import { OutboundError } from '../runs/endings.js';
 import type { AutomationSettings } from '../settings.js';
 
 const MAIL_TIMEOUT_MS = 30_000;
 
-/** The server's own words are left out: they can quote the account's name. */
-function describeFailure({ code, responseCode }: NodemailerError): PosternError {
+/**
+ * A mail that the server may have taken is not transient, since another attempt could deliver it twice.
+ * The server's own words are left out: they can quote the account's name.
+ */
+function describeFailure({ code, responseCode }: NodemailerError, isReached: boolean): OutboundError {
   if (responseCode === undefined && code !== 'EENVELOPE') {
-    return new TransientError(`The mail server could not be reached, or the connection broke (${code}).`);
+    return isReached
+      ? new OutboundError(`The connection to the mail server broke (${code}). It may have taken the message.`)
+      : new OutboundError(`The mail server could not be reached (${code}).`, { transient: true, sent: false });
   }
   const subject =
     code === 'EAUTH' ? 'the credentials in SMTP_URL' : code === 'EENVELOPE' ? 'an address' : 'the message';
   const message = `The mail server refused ${subject}${responseCode ? ` (${responseCode})` : ''}.`;
-  return responseCode && responseCode < 500 ? new TransientError(message) : new PosternError('failed', message);
+  return new OutboundError(message, { transient: responseCode !== undefined && responseCode < 500, sent: false });
 }
 
 export async function sendMail(
@@ -28,13 +33,15 @@ export async function sendMail(
   const { createTransport } = await import('nodemailer');
   // nodemailer only times out on silence, and cannot abort. Closing a socket of our own does both.
   const socket = new Socket();
+  let isReached = false;
+  socket.once('connect', () => (isReached = true));
   const transport = createTransport({ url: SMTP_URL, socket, disableFileAccess: true, disableUrlAccess: true });
   let timer: NodeJS.Timeout | undefined;
   try {
     const { messageId, rejected } = await new Promise<{ messageId: string; rejected: string[] }>((resolve, reject) => {
-      const late = new TransientError('The mail server did not answer in time. It may have taken the message.');
+      const late = new OutboundError('The mail server did not answer in time. It may have taken the message.');
       timer = setTimeout(() => (socket.destroy(), reject(late)), Math.min(timeLeftMs, MAIL_TIMEOUT_MS));
-      transport.sendMail({ ...mail, from }).then(resolve, (error) => reject(describeFailure(error)));
+      transport.sendMail({ ...mail, from }).then(resolve, (error) => reject(describeFailure(error, isReached)));
     });
     return rejected.length > 0 ? { messageId, rejected } : { messageId };
   } finally {

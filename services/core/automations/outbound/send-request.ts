@@ -1,6 +1,5 @@
 import { exceedsDepth } from '../../../../shared/arguments.js';
-import { PosternError } from '../../../../shared/errors.js';
-import { TransientError } from '../runs/endings.js';
+import { OutboundError } from '../runs/endings.js';
 
 const MAX_RESPONSE_BYTES = 1024 * 1024;
 const MAX_REDIRECTS = 5;
@@ -25,8 +24,7 @@ async function readBody(response: Response): Promise<unknown> {
   let size = 0;
   for await (const chunk of response.body ?? []) {
     size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES)
-      throw new PosternError('failed', 'The request was sent, but its reply is over 1 MB.');
+    if (size > MAX_RESPONSE_BYTES) throw new OutboundError('The request was sent, but its reply is over 1 MB.');
     chunks.push(chunk);
   }
   const text = Buffer.concat(chunks).toString();
@@ -50,24 +48,33 @@ async function exchange(request: OutboundRequest, signal: AbortSignal, redirects
   await response.body?.cancel();
   const next = URL.canParse(location, url.href) ? new URL(location, url) : undefined;
   if (next?.origin !== url.origin) {
-    throw new PosternError('failed', 'The request was sent, and its redirect to another origin was not followed.');
+    throw new OutboundError('The request was sent, and its redirect to another origin was not followed.');
   }
-  if (redirects === MAX_REDIRECTS) throw new PosternError('failed', `It was redirected over ${MAX_REDIRECTS} times.`);
+  if (redirects === MAX_REDIRECTS) throw new OutboundError(`It was redirected over ${MAX_REDIRECTS} times.`);
   // Browsers turn a POST into a GET after a 301 or 302 too, which here would drop the write and report success.
   const following = status === 303 ? { url: next, method: 'GET', headers } : { ...request, url: next };
-  return exchange(following, signal, redirects + 1);
+  return attempt(following, signal, redirects + 1);
 }
 
-/** Its failures never quote the URL or the cause, either of which may hold a secret. */
-export async function sendRequest(request: OutboundRequest, timeoutMs: number): Promise<OutboundResponse> {
-  const signal = AbortSignal.timeout(Math.max(1, timeoutMs));
-  try {
-    return await exchange(request, signal, 0);
-  } catch (error) {
-    if (error instanceof PosternError) throw error;
-    if (signal.aborted) throw new TransientError('The server did not answer in time. It may have got the request.');
-    const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no connection';
-    const unsent = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(code);
-    throw new TransientError(`The request failed (${code}).${unsent ? '' : ' The server may have got it.'}`);
+/** Never quotes the URL or the cause, either of which may hold a secret. */
+function describeFailure(error: unknown, signal: AbortSignal, isRedirect: boolean): OutboundError {
+  if (error instanceof OutboundError) return error;
+  const transient = true;
+  if (signal.aborted) {
+    return new OutboundError('The server did not answer in time. It may have got the request.', { transient });
   }
+  const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no connection';
+  const sent = isRedirect || !/^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(code);
+  const message = `The request failed (${code}).${sent ? ' The server may have got it.' : ''}`;
+  return new OutboundError(message, { transient, sent });
+}
+
+function attempt(request: OutboundRequest, signal: AbortSignal, redirects: number): Promise<OutboundResponse> {
+  return exchange(request, signal, redirects).catch((error: unknown) => {
+    throw describeFailure(error, signal, redirects > 0);
+  });
+}
+
+export function sendRequest(request: OutboundRequest, timeoutMs: number): Promise<OutboundResponse> {
+  return attempt(request, AbortSignal.timeout(Math.max(1, timeoutMs)), 0);
 }

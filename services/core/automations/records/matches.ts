@@ -60,9 +60,14 @@ export async function changeMatches(
   limit: number = MAX_MATCHES,
 ): Promise<unknown[]> {
   const changed: unknown[] = [];
+  const { transaction } = frame.context;
   for (const [id, onlyIf] of await findMatches(target, frame, alternatives, limit)) {
+    const isGuarded = onlyIf.length > 0;
+    const write = (): ReturnType<Target['call']> =>
+      target.call(frame, kind, { id, ...change, ...(isGuarded && { onlyIf }) });
     try {
-      const { record } = await target.call(frame, kind, { id, ...change, ...(onlyIf.length > 0 && { onlyIf }) });
+      // A guard that does not hold is an error in PostgreSQL, which would spoil the transaction.
+      const { record } = await (isGuarded && transaction ? transaction.savepoint(write) : write());
       changed.push(record ?? { id });
     } catch (error) {
       if (!isNoMatch(error)) throw error;

@@ -3,7 +3,7 @@ import type { Frame } from '../model.js';
 import { takesValue, type ConditionGroup, type Operator } from '../steps/conditions.js';
 import type { Path, StepCompiler } from '../steps/step-type.js';
 import { renderPieces, renderValue, type Template } from '../templates/template.js';
-import { isEmpty, isMissing } from '../templates/values.js';
+import { isEmpty } from '../templates/values.js';
 import type { Target } from './target.js';
 
 export interface Condition {
@@ -44,15 +44,10 @@ export const isIdCondition = ({ field, op }: Condition): boolean => field === 'i
 /** One missing piece is enough: "T-{{n}}" without n would start every reference. */
 function renderOperand(template: Template, field: string, frame: Frame): unknown {
   const pieces = renderPieces(template, frame);
-  const isWrittenOut = template.every(({ kind }) => kind === 'literal');
-  if (pieces.some(({ value }) => isMissing(value)) || (!isWrittenOut && hasNothing(pieces))) {
+  if (pieces.length === 0 || pieces.some(({ value }) => isEmpty(value))) {
     throw invalidInput(`The filter value for "${field}" is empty, so no record was touched. Give it a value.`);
   }
   return renderValue(template, frame);
-}
-
-function hasNothing(pieces: readonly { value: unknown }[]): boolean {
-  return pieces.length === 0 || pieces.some(({ value }) => isEmpty(value));
 }
 
 export function compileSelection(
@@ -71,7 +66,9 @@ export function compileSelection(
     if (takesValue(operator) && isEmpty(value) && value !== undefined) {
       compiler.report('A filter value cannot be empty. Use the operator isEmpty or isNull.', ...at('value'));
     }
-    return { field, op: OPS[operator], operand: takesValue(operator) && compiler.template(value, ...at('value')) };
+    // A relation is empty when it leads to no record.
+    const op = target.table.relations.has(field) ? OPS[operator].replace(/Empty$/, 'Null') : OPS[operator];
+    return { field, op, operand: takesValue(operator) && compiler.template(value, ...at('value')) };
   });
   const isConjunction = logic === 'and' || compiled.length === 1;
   return {

@@ -5,6 +5,7 @@ import type { TableVerb } from '../../../../shared/operation.js';
 import { didYouMean } from '../../../../shared/suggest.js';
 import type { Action, Table } from '../../app/model.js';
 import { executeTable } from '../../records/execute-table.js';
+import { inTransaction } from '../../records/writes/in-transaction.js';
 import type { Frame } from '../model.js';
 import type { Path, StepCompiler } from '../steps/step-type.js';
 import { renderValue } from '../templates/template.js';
@@ -39,7 +40,8 @@ export class Target {
     );
     run.hold(json.length);
     const result: TableResult = JSON.parse(json);
-    for (const record of result.records ?? (result.record ? [result.record] : [])) run.noteRecord(record, table);
+    for (const record of result.records ?? []) run.noteRecord(record, { table, written: false });
+    if (result.record) run.noteRecord(result.record, { table, written: true });
     return result;
   }
 
@@ -82,15 +84,11 @@ export function compileTarget(
     return void compiler.report(`The table "${name}" cannot be written.`, 'table');
   }
   compiler.reach.needs.push(...actions.map((action) => ({ table: name, action })));
+  if (runAs === 'system') compiler.reach.elevated = true;
   return new Target(table, runAs === 'system');
 }
 
 /** Makes a step of several statements all or nothing, also in a run that commits step by step. */
 export function atomically<Result>(frame: Frame, work: (frame: Frame) => Promise<Result>): Promise<Result> {
-  const { context } = frame;
-  if (context.transaction) return work(frame);
-  return context.core.database.transaction((transaction) => work({ ...frame, context: { ...context, transaction } }), {
-    lane: 'write',
-    owner: context.caller.id,
-  });
+  return inTransaction(frame.context, (context) => work({ ...frame, context }));
 }

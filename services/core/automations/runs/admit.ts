@@ -5,7 +5,7 @@ import type { Run } from './run.js';
 import { saveProgress, saveStartWithin } from './store.js';
 
 const DEFAULT_LIMIT = 5;
-const MAX_WAIT_MS = 30_000;
+export const MAX_WAIT_MS = 30_000;
 const MAX_WAITERS = 500;
 const POLL_MS = 100;
 

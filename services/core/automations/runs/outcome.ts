@@ -1,20 +1,14 @@
 import { PosternError } from '../../../../shared/errors.js';
-import { log } from '../../../../shared/log.js';
+import { toPosternError } from '../../records/database-errors.js';
 import { AuthoredError, StepFailure, type Ending } from './endings.js';
 import type { Run } from './run.js';
 
 /** A larger result would crowd out the rest of a model's context. */
 const MAX_AI_OUTPUT_LENGTH = 256 * 1024;
 
-export function asPosternError(error: unknown, callId: string): PosternError {
-  if (error instanceof PosternError) return error;
-  log.error({ err: error, callId }, 'A run failed unexpectedly');
-  return new PosternError('failed', 'An internal error occurred.');
-}
-
 /** The result as the caller may see it, as JSON text. */
 export function resultOf(run: Run, { status, output, picked }: Ending): string {
-  const shown = picked || !run.elevated ? run.redactor.value(run.narrow(output)) : undefined;
+  const shown = picked || !run.elevated ? run.redactor.value(run.narrowUnpicked(output)) : undefined;
   const json = JSON.stringify({ runId: run.id, status, output: shown });
   if (run.context.surface === 'api' || json.length <= MAX_AI_OUTPUT_LENGTH) return json;
   const message = 'The run is done, but its output is over 256 KB and was left out. Do not repeat it for that reason.';
@@ -31,7 +25,7 @@ function describeEffects({ journal, uncertain }: Run): string {
 /** Names the step and what had happened by then. Once something has, no code may suggest that a retry is harmless. */
 export function failureOf(run: Run, thrown: unknown): PosternError {
   const step = thrown instanceof StepFailure ? thrown.step : undefined;
-  const error = thrown instanceof StepFailure ? thrown.error : asPosternError(thrown, run.context.callId);
+  const error = thrown instanceof StepFailure ? thrown.error : toPosternError(thrown, run.context.callId);
   const withheld = step && run.elevated && !(error instanceof AuthoredError);
   const reason = withheld
     ? `${error.code}. An admin can read the cause in the run's record`

@@ -1,26 +1,31 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PosternError } from '../../../../shared/errors.js';
 import { storableJson } from '../../../../shared/storable-event.js';
+import { toPosternError } from '../../records/database-errors.js';
 import type { Frame, Runnable, Step } from '../model.js';
 import { atomically } from '../records/target.js';
-import { RunEnd, StepFailure, TransientError, type Ending } from './endings.js';
+import { OutboundError, RunEnd, StepFailure, type Ending } from './endings.js';
 import type { StepEntry } from './journal.js';
-import { asPosternError } from './outcome.js';
 import { saveProgress } from './store.js';
 
 const MAX_DELAY_MS = 30_000;
 /** Later steps of a long loop are recorded without their output. */
 const STEPS_WITH_OUTPUT = 200;
 
-export function isOutcomeUnknown(error: unknown): boolean {
+function isOutcomeUnknown(error: unknown): boolean {
   return error instanceof PosternError && error.code === 'unavailable' && /outcome .*unknown/.test(error.message);
 }
 
 /** Bad input and a refusal would only come back, and a write of unknown outcome must not be made twice. */
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof StepFailure) return isWorthRetrying(error.error);
-  if (error instanceof TransientError) return true;
+  if (error instanceof OutboundError) return error.transient;
   return error instanceof PosternError && error.code === 'unavailable' && !isOutcomeUnknown(error);
+}
+
+function mayHaveActed(step: Step, error: unknown): boolean {
+  if (error instanceof OutboundError) return error.sent;
+  return error instanceof PosternError ? isOutcomeUnknown(error) : step.effect === 'outbound';
 }
 
 async function attemptStep(step: Step, frame: Frame, entry: StepEntry): Promise<unknown> {
@@ -35,7 +40,7 @@ async function attemptStep(step: Step, frame: Frame, entry: StepEntry): Promise<
     try {
       return await step.run({ ...frame, deadline, stepId });
     } catch (error) {
-      if (step.effect === 'outbound' || isOutcomeUnknown(error)) run.uncertain = true;
+      if (mayHaveActed(step, error)) run.uncertain = true;
       const { retry } = step;
       if (!retry || entry.attempts >= retry.maxAttempts || !isWorthRetrying(error)) throw error;
       // Another attempt would repeat what the steps within this one have done.
@@ -63,7 +68,7 @@ async function runStep(step: Step, frame: Frame): Promise<unknown> {
       throw thrown;
     }
     const failure =
-      thrown instanceof StepFailure ? thrown : new StepFailure(step, asPosternError(thrown, run.context.callId));
+      thrown instanceof StepFailure ? thrown : new StepFailure(step, toPosternError(thrown, run.context.callId));
     const error = { code: failure.error.code, message: run.redactor.text(failure.message) };
     run.journal.end(entry, { status: 'failed', error });
     if (!step.continueOnError) throw failure;
@@ -87,17 +92,24 @@ async function runToEnd({ steps }: Runnable, frame: Frame): Promise<Ending> {
   }
 }
 
-/** Runs an automation's steps, in a transaction of their own if they need one and have none. */
-export async function runAutomation(runnable: Runnable, frame: Frame): Promise<Ending> {
-  if (runnable.commit !== 'transaction') return runToEnd(runnable, frame);
-  const { journal } = frame.run;
-  const before = journal.length;
+/** Runs steps in one transaction, and marks their writes in the journal if it is rolled back. */
+export async function allOrNothing<Result>(frame: Frame, work: (frame: Frame) => Promise<Result>): Promise<Result> {
+  const { run } = frame;
+  const before = run.journal.length;
   try {
-    return await atomically(frame, (within) => runToEnd(runnable, within));
+    return await atomically(frame, work);
   } catch (error) {
-    if (!isOutcomeUnknown(error)) journal.rollBackTo(before);
+    if (isOutcomeUnknown(error)) run.uncertain = true;
+    else run.journal.rollBackTo(before);
     throw error;
   }
+}
+
+/** Runs an automation's steps, in a transaction of their own if they need one and have none. */
+export function runAutomation(runnable: Runnable, frame: Frame): Promise<Ending> {
+  return runnable.commit === 'transaction'
+    ? allOrNothing(frame, (within) => runToEnd(runnable, within))
+    : runToEnd(runnable, frame);
 }
 
 export async function runOutermost(frame: Frame): Promise<Ending> {

@@ -2,7 +2,6 @@ import { isPlainObject } from '../../../../shared/arguments.js';
 import { newCallId } from '../../../../shared/call-id.js';
 import type { Table } from '../../app/model.js';
 import type { CallContext } from '../../context.js';
-import { accessFor } from '../../policy/access.js';
 import type { RunEnvironment } from '../env.js';
 import type { Frame, Runnable } from '../model.js';
 import type { Scope } from '../templates/template.js';
@@ -11,6 +10,11 @@ import { Journal } from './journal.js';
 
 const MAX_STEPS = 25_000;
 const MAX_HELD_LENGTH = 32 * 1024 * 1024;
+
+interface Origin {
+  readonly table: Table;
+  readonly written: boolean;
+}
 
 /** One run's state, shared by the automations that it calls. */
 export class Run {
@@ -25,8 +29,10 @@ export class Run {
   elevated = false;
   /** A request or a mail may have left, or a write may have been made, though its step failed. */
   uncertain = false;
-  /** The table of each record that a step has read or written. */
-  readonly #tables = new Map<object, Table>();
+  /** Its `idempotencyKey` belongs to an earlier call, or may. It has then run no step, and leaves no record. */
+  isRepeat = false;
+  /** Of each record that a step has read or written. */
+  readonly #origins = new Map<object, Origin>();
   #held = 0;
 
   constructor(
@@ -39,8 +45,8 @@ export class Run {
     this.redactor = redactor;
   }
 
-  noteRecord(record: object, table: Table): void {
-    this.#tables.set(record, table);
+  noteRecord(record: object, origin: Origin): void {
+    this.#origins.set(record, origin);
   }
 
   /** Counts text that the run keeps in memory. */
@@ -54,24 +60,32 @@ export class Run {
     if (this.#held > MAX_HELD_LENGTH) throw new AuthoredError('The run has handled more than 32 MB of data.');
   }
 
-  /** Cuts each record within a value down to what an AI caller's own table tools would show. */
-  readonly narrow = (value: unknown): unknown => {
-    const { surface, agent } = this.context;
-    if (this.#tables.size === 0 || (surface === 'api' && !agent)) return value;
-    if (Array.isArray(value)) return value.map(this.narrow);
-    if (!isPlainObject(value)) return value;
-    const entries = Object.entries(value);
-    const table = this.#tables.get(value);
-    if (!table) return Object.fromEntries(entries.map(([key, inner]) => [key, this.narrow(inner)]));
-    const { reachable, readable, relations } = accessFor(this.context).on(table);
-    const shows = (name: string): boolean =>
-      name === 'id' || (reachable && (readable.has(name) || relations.has(name)));
-    return Object.fromEntries(entries.filter(([name]) => shows(name)));
-  };
+  /** For what the author picks: an AI caller gets each whole record in it cut down to its table's whitelist. */
+  readonly narrow = (value: unknown): unknown => this.#narrow(value, true);
+
+  /** For a last step's output, in which a write is no reason to show AI callers a table without `aiAccess`. */
+  narrowUnpicked(value: unknown): unknown {
+    return this.#narrow(value, false);
+  }
 
   /** For the message or output of a stop, which after an elevated step may use only the caller's own arguments. */
   scopeForStop(frame: Frame): Scope {
     if (!this.elevated) return { ...frame, narrow: this.narrow };
     return { input: frame.outermost ? frame.input : {}, steps: {}, env: frame.env };
+  }
+
+  #narrow(value: unknown, picked: boolean): unknown {
+    if (this.#origins.size === 0 || this.context.surface === 'api') return value;
+    if (Array.isArray(value)) return value.map((item) => this.#narrow(item, picked));
+    if (!isPlainObject(value)) return value;
+    const entries = Object.entries(value);
+    const origin = this.#origins.get(value);
+    if (!origin) return Object.fromEntries(entries.map(([key, inner]) => [key, this.#narrow(inner, picked)]));
+    const { aiAccess } = origin.table;
+    const shows = (name: string): boolean =>
+      aiAccess
+        ? aiAccess.fieldExposure !== 'whitelist' || aiAccess.whitelistFields.includes(name)
+        : picked || !origin.written;
+    return Object.fromEntries(entries.filter(([name]) => name === 'id' || shows(name)));
   }
 }

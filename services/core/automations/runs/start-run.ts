@@ -7,7 +7,7 @@ import { admit } from './admit.js';
 import { leased } from './leases.js';
 import { failureOf } from './outcome.js';
 import type { Run } from './run.js';
-import { saveProgress, type RunOutcome } from './store.js';
+import { discardRun, saveProgress, type RunOutcome } from './store.js';
 
 const runs = new Counter({
   name: 'postern_automation_runs_total',
@@ -26,19 +26,15 @@ export interface Started<Result> {
   readonly finished: Promise<Result>;
 }
 
-/** The run has happened either way, so a record that cannot be stored does not fail it. Its lease then ends it. */
 async function recordEnd(run: Run, error: PosternError | undefined): Promise<void> {
   const { runnable, ending, redactor } = run;
+  if (run.isRepeat) return discardRun(run);
   const outcome: RunOutcome = error
     ? { status: 'failed', error: error.body }
     : { status: ending?.status ?? 'completed', output: storableJson(redactor.value(ending?.output)) };
   runs.inc({ kind: runnable.kind, name: runnable.name, status: outcome.status });
   duration.observe((Date.now() - run.startedAt) / 1000);
-  try {
-    await saveProgress(run, outcome);
-  } catch (cause) {
-    log.error({ err: cause, runId: run.id, status: outcome.status }, 'Could not record the end of a run');
-  }
+  await saveProgress(run, outcome);
 }
 
 async function finish<Result>(run: Run, work: (frame: Frame) => Promise<Result>): Promise<Result> {
@@ -48,9 +44,10 @@ async function finish<Result>(run: Run, work: (frame: Frame) => Promise<Result>)
   try {
     return await work({ run, context, input, steps: {}, env, deadline, outermost: true, stepId: run.id });
   } catch (thrown) {
-    throw (error = failureOf(run, thrown));
+    throw run.isRepeat ? thrown : (error = failureOf(run, thrown));
   } finally {
-    await recordEnd(run, error);
+    // The run has happened either way, so a record that cannot be stored does not fail it. Its lease then ends it.
+    await recordEnd(run, error).catch((err) => log.error({ err, runId: run.id }, 'Could not record the end of a run'));
   }
 }
 

@@ -116,3 +116,16 @@ export function saveStartWithin(limit: number, run: Run): Promise<boolean> {
     return true;
   });
 }
+
+export async function discardRun({ id, context: { core } }: Run): Promise<void> {
+  await core.database.query(`delete from ${core.database.system}.automation_runs where id = $1`, [id]);
+}
+
+/** Whether a core still works on the run. Undefined when it has no record. */
+export async function isUnderWay({ database }: Core, runId: string): Promise<boolean | undefined> {
+  const [run] = await database.query<{ leased: boolean }>(
+    `select (lease_until > now()) is true as leased from ${database.system}.automation_runs where id = $1`,
+    [runId],
+  );
+  return run?.leased;
+}

@@ -1,3 +1,4 @@
+import { aiAgent } from './agent.js';
 import { automationCall, automationReturn } from './automation.js';
 import { dataSet } from './data.js';
 import { emailSend } from './email.js';
@@ -38,5 +39,6 @@ export const STEP_TYPES: ReadonlyMap<string, StepType> = new Map(
     'flow.stop': flowStop,
     'automation.call': automationCall,
     'automation.return': automationReturn,
+    'ai.agent': aiAgent,
   }),
 );

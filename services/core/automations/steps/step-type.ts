@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Agent } from '../../agents/model.js';
 import type { Table } from '../../app/model.js';
 import type { Connection, Reach, Runnable, Step, StepBody } from '../model.js';
 import type { Template } from '../templates/template.js';
@@ -14,9 +15,10 @@ export interface StepCompiler {
   /** A template whose text is kept out of results and run records. */
   secret(source: string, ...path: Path): Template;
   steps(...path: Path): readonly Step[];
-  /** These two report an unknown name, and add what they find to `reach`. */
+  /** These three report an unknown name, and add what they find to `reach`. */
   connection(name: string, ...path: Path): Connection | undefined;
   automation(...path: Path): Runnable | undefined;
+  agent(...path: Path): Agent | undefined;
   report(message: string, ...path: Path): void;
 }
 

@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { compileTemplate } from '../../services/core/automations/templates/compile-template.js';
+import { renderValue } from '../../services/core/automations/templates/template.js';
+
+const order = { name: 'Pão de ló', price: '1.005', count: 3, paid: false, tags: ['a', 'b', 'a'], day: '2024-02-28' };
+
+function render(source: string) {
+  const template = compileTemplate(source, {
+    variables: new Map(),
+    steps: new Set(['order']),
+    arguments: [],
+    blockDepth: 0,
+    usesEnv() {},
+    usesHelper() {},
+    report: (message) => expect.fail(message),
+  });
+  return renderValue(template, { input: {}, steps: { order }, env: () => '' });
+}
+
+test.each([
+  ['{{order.count}}', 3],
+  ['{{order.paid}}', false],
+  ['{{steps.order.result.tags}}', ['a', 'b', 'a']],
+  ['{{order.count}} of <{{order.missing}}>', '3 of <>'],
+  ['{{order.constructor}}', undefined],
+  ['{{uppercase (truncate order.name 3 "…")}}', 'PÃO…'],
+  ['{{slugify order.name}}', 'pao-de-lo'],
+  ['{{camelCase "due on-date"}}', 'dueOnDate'],
+  ['{{replace order.name " " "$&"}}', 'Pão$&de$&ló'],
+  ['{{extractDomain "Write to ana@example.com."}}', 'example.com'],
+  ['{{regex order.day "-(\\d+)-"}}', '02'],
+  ['{{add 0.1 0.2}}', 0.3],
+  ['{{divide order.count 0}}', 0],
+  ['{{round order.price 2}}', 1.01],
+  ['{{formatCurrency 1200.5 "EUR"}}', '€1,200.50'],
+  ['{{addDays order.day 2}}', '2024-03-01'],
+  ['{{formatDate "2024-02-28T23:30:00-02:00" "DD.MM.YYYY HH:mm"}}', '29.02.2024 01:30'],
+  ['{{dateDiff "2024-03-01" order.day}}', 2],
+  ['{{join (unique order.tags) "+"}}', 'a+b'],
+  ['{{default order.missing "none"}}', 'none'],
+  ['{{if (and (gt "10" 9) (not order.paid)) "due" "fine"}}', 'due'],
+  ['{{#if order.paid}}Paid{{else}}Open{{/if}}', 'Open'],
+  ['{{#each order.tags}}{{@index}}{{this}}{{order.count}}{{#unless @last}},{{/unless}}{{/each}}', '0a3,1b3,2a3'],
+  ['{{#with order}}{{name}}{{/with}}', 'Pão de ló'],
+  ['{{json order.tags}}', '["a","b","a"]'],
+])('%s gives %j', (source, expected) => {
+  expect(render(source)).toEqual(expected);
+});
+
+test.each([
+  ['{{add order.name 1}}', 'The helper "add" needs a number.'],
+  ['{{addDays "2023-02-30" 1}}', 'needs an ISO 8601 date'],
+  ['{{add "9007199254740993" 1}}', 'cannot compute exactly'],
+  [`{{regex "${'a'.repeat(50)}!" "^(a+)+$"}}`, 'A pattern took over'],
+])('%s fails', (source, message) => {
+  expect(() => render(source)).toThrow(message);
+});
