@@ -12,13 +12,16 @@ export interface PosternSpec {
   readonly url: string;
   /** A folder of its own keeps a developer's `.env` out. */
   readonly cwd: string;
+  /** The Node binary and its flags. By default, the one that runs this. */
+  readonly node?: readonly [string, ...string[]];
 }
 
 /** A `postern` command that serves, from the built package. Call `start` on it. */
-export function posternProcess({ args, env, url, cwd }: PosternSpec): ServerProcess {
+export function posternProcess({ args, env, url, cwd, node = [process.execPath] }: PosternSpec): ServerProcess {
+  const [command, ...flags] = node;
   return new ServerProcess({
-    command: process.execPath,
-    args: [POSTERN_CLI, ...args],
+    command,
+    args: [...flags, POSTERN_CLI, ...args],
     // Postern stops when the IPC channel closes, so it cannot outlive whoever started it.
     options: { cwd, env: { PATH: process.env.PATH, ...env }, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] },
     async isReady() {
