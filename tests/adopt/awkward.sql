@@ -99,3 +99,49 @@ insert into billing.harbours values ('a/b "c"', 12);
 insert into billing.fees (charged, ship_id, amount) values
   ('2023-06-01', 9223372036854775801, 10.10), ('2024-06-01', 9223372036854775801, 20.20);
 insert into permits (title) values ('Pilot');
+
+-- Names that SQL, a driver or a path could trip over.
+create table "user" (id serial primary key, "select" text, "what?" text, "a""b.c $1" text, "名前" text, "Select" text);
+create table "order lines.v2" (id serial primary key, "user" integer references "user", "UserId" integer references "user");
+insert into "user" values (default, 'lower', 'question', 'quote', 'name', 'upper');
+insert into "order lines.v2" values (default, 1, 1);
+
+-- Types with no equality, no order or no JSON form.
+create type size as (width integer, height integer);
+create domain flag as mood;
+create table cargo (
+  id serial primary key,
+  manifest xml,
+  spot point,
+  box size,
+  bits bit(4),
+  due timetz,
+  lead_time interval day to second,
+  grade "char",
+  flown flag,
+  skus sku[],
+  grid integer[][],
+  stamps timestamptz[][],
+  parts jsonb[],
+  extra jsonb,
+  weight double precision,
+  worth numeric,
+  built date,
+  sealed timestamptz
+);
+insert into cargo values (
+  default, '<a>1</a>', '(1,2)', '(3,4)', '1010', '09:30:00+02', '1 day 02:00:00', 'A', 'calm', '{B1}', '{{1,2},{3,4}}',
+  '{{2024-01-01Z},{2024-01-02Z}}', '{"{\"a\": 1}"}', '{"serial": 9223372036854775801, "ratio": 0.5}', 'NaN', 'NaN',
+  '0044-03-15 BC', '0044-03-15 12:00:00Z BC'
+);
+
+-- A reference to a unique column that is not the key, and a trigger that stores the row elsewhere.
+create table postcards (id serial primary key, sent_from varchar(80) references harbours (name) on update cascade);
+insert into postcards (sent_from) values ('Cork');
+create table signals (id serial primary key, word text);
+create table signals_archive () inherits (signals);
+create function divert() returns trigger language plpgsql as
+  $$ begin insert into signals_archive values (new.*); return null; end $$;
+create trigger divert before insert on signals for each row execute function divert();
+
+create materialized view depths as select harbour_id, max(depth) as deepest from berths group by 1;

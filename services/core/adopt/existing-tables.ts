@@ -1,4 +1,4 @@
-import type { ReferentialAction } from '../app/model.js';
+import type { Action, ReferentialAction } from '../app/model.js';
 import type { Database } from '../database/database.js';
 
 export interface ExistingColumn {
@@ -33,6 +33,8 @@ export interface ExistingTable {
   /** A partition, or part of an extension or of a hosting platform. */
   readonly hidden: boolean;
   readonly hasInsertTrigger: boolean;
+  /** What the database user is granted, on the table or on some column. */
+  readonly granted: Readonly<Record<Exclude<Action, 'read'>, boolean>>;
   readonly columns: readonly ExistingColumn[];
   readonly primaryKey: readonly string[];
   /** The columns of each unique index that covers every row. */
@@ -87,6 +89,8 @@ const TABLES = `
       or exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e') as hidden,
     exists (select from pg_trigger where tgrelid = any(family.members) and not tgisinternal and tgtype & 4 > 0)
       as "hasInsertTrigger",
+    json_build_object('create', has_any_column_privilege(c.oid, 'insert'),
+      'update', has_any_column_privilege(c.oid, 'update'), 'delete', has_table_privilege(c.oid, 'delete')) as granted,
     coalesce((${COLUMNS}), '[]') as columns,
     coalesce((select to_json(${columnNames('c.oid', 'conkey')}) from pg_constraint
               where conrelid = c.oid and contype = 'p'), '[]') as "primaryKey",

@@ -36,7 +36,7 @@ function planTable(table: ExistingTable, name: string): TablePlan {
   const key = usable ? table.primaryKey : [];
   const wanted = ({ name: column }: ExistingColumn): string => {
     const field = legalName(column, 'column');
-    return field === 'id' && (key.length !== 1 || key[0] !== column) ? DISPLACED_ID : field;
+    return field === 'id' && key.some((part) => part !== column) ? DISPLACED_ID : field;
   };
   const taken = new Set<string>();
   // Columns that keep their names choose first.

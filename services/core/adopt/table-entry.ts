@@ -67,7 +67,8 @@ function foreignKeyEntry(plan: TablePlan, link: LinkPlan): Entry {
 function primaryKeyEntry(plan: TablePlan): Entry | undefined {
   const fields = fieldsOf(plan, plan.key);
   if (fields.length > 1) return { type: 'composite', fields };
-  return fields[0] === undefined || fields[0] === 'id' ? undefined : { field: fields[0] };
+  if (fields.length === 0) return [...plan.fieldNames.values()].includes('id') ? { type: 'none' } : undefined;
+  return fields[0] === 'id' ? undefined : { field: fields[0] };
 }
 
 /** A table's entry in the app file, with a comment on whatever is missing from it. */
@@ -79,7 +80,7 @@ export function tableNode(document: Document, plan: TablePlan, exposure: Exposur
     !table.hasInsertTrigger && leftOut.some((it) => it.notNull && !it.hasDefault && !it.sequence && !it.generated);
   const operations = TABLE_VERBS.filter((verb) => {
     if (verb === 'list' || verb === 'read') return verb === 'list' || key.length > 0;
-    return exposure === 'all' && key.length > 0 && !(verb === 'create' && blocksCreate);
+    return exposure === 'all' && key.length > 0 && table.granted[verb] && !(verb === 'create' && blocksCreate);
   });
   const foreignKeys = links.filter(({ onField }) => !onField).map((link) => inline(foreignKeyEntry(plan, link)));
   const node = document.createNode({

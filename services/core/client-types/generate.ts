@@ -48,7 +48,7 @@ function fieldMember(table: Table, { name, nullable, schema }: CatalogField, sid
 function recordType(entry: CatalogTable, table: Table): string {
   const members = new Map<string, Member>(table.key.length > 0 ? [['id', { name: 'id', type: 'string' }]] : []);
   for (const field of entry.fields) {
-    if (table.fields.has(field.name) && field.name !== 'id')
+    if (table.fields.has(field.name) && !members.has(field.name))
       members.set(field.name, fieldMember(table, field, 'output'));
   }
   for (const { name, target, many } of entry.relations) {

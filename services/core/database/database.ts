@@ -23,7 +23,14 @@ export const LOCK_TIMEOUT_MS = 2000;
 /** Ends the wait when the server is frozen and so cannot enforce its own timeout. */
 const CLIENT_TIMEOUT_MS = LIMITS.statementMs + 2000;
 const QUICK: Claim = { lane: 'quick' };
-const BEGIN_WITH_TIMEOUTS = `begin; set local statement_timeout = ${LIMITS.statementMs}; set local lock_timeout = ${LOCK_TIMEOUT_MS}`;
+/** Ids, cursors and durations are made from PostgreSQL's text, which a database's own defaults could respell or round. */
+const textFormats = (set: string): string =>
+  `${set} datestyle = 'ISO'; ${set} intervalstyle = 'postgres'; ${set} extra_float_digits = 1`;
+const BEGIN_WITH_SETTINGS = `begin; set local statement_timeout = ${LIMITS.statementMs}; set local lock_timeout = ${LOCK_TIMEOUT_MS}; ${textFormats('set local')}`;
+
+function setTextFormats(connection: pg.Client, done: (error: unknown) => void): void {
+  connection.query(textFormats('set'), done);
+}
 
 const poolWait = new Histogram({
   name: 'postern_database_pool_wait_seconds',
@@ -76,7 +83,12 @@ export class Database implements Queryable {
         keepAlive: true,
         ...(!this.#pooled && { statement_timeout: LIMITS.statementMs, lock_timeout: LOCK_TIMEOUT_MS }),
       } as Knex.PgConnectionConfig,
-      pool: { min: embedded ? 1 : 0, max: poolSize, idleTimeoutMillis: 300_000 },
+      pool: {
+        min: embedded ? 1 : 0,
+        max: poolSize,
+        idleTimeoutMillis: 300_000,
+        ...(!this.#pooled && { afterCreate: setTextFormats }),
+      },
       acquireConnectionTimeout: POOL_WAIT_MS,
       compileSqlOnError: false,
       log: { warn: (message) => log.debug(String(message)), error: (message) => log.error(String(message)) },
@@ -117,7 +129,7 @@ export class Database implements Queryable {
           return result;
         },
       };
-      await send(this.#pooled ? BEGIN_WITH_TIMEOUTS : 'begin');
+      await send(this.#pooled ? BEGIN_WITH_SETTINGS : 'begin');
       const result = await undoOnFailure(() => work(transaction), 'rollback');
       const { command } = await this.#send(
         connection,

@@ -66,7 +66,9 @@ function arrayWire(element: ValueType): ValueType['wire'] {
   const item = element.wire('item');
   if (item === 'item') return (column) => column;
   if (element.wire === asText) return (column) => `${asText(column)}[]`;
-  return (column) => `(case when ${column} is not null then array(select ${item} from unnest(${column}) as item) end)`;
+  // `unnest` would flatten an array of several dimensions, so that one keeps PostgreSQL's spelling.
+  return (column) =>
+    `(case when ${column} is null or array_ndims(${column}) > 1 then ${column}::text[] else array(select ${item} from unnest(${column}) as item) end)`;
 }
 
 export function arrayType(element: ValueType, maxItems?: number): ValueType {

@@ -61,6 +61,8 @@ export function keyType(type: ValueType): ValueType {
       return { ...type, kind: 'id', schema, typescript: AS_EXACT_STRING, wire: asText };
     case 'decimal':
       return { ...type, wire: (column) => asText(`trim_scale(${column})`) };
+    case 'timestamp':
+      return { ...type, wire: (column) => `btrim(to_json(${column})::text, '"')` };
     case 'float':
     case 'boolean':
       return { ...type, schema, typescript: { output: 'string', input: 'string' }, wire: asText };

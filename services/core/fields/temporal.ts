@@ -68,7 +68,7 @@ export const instantType: ValueType = defineType({
   ...parsers((value) => `${parseMoment(value, 'an ISO 8601 instant such as 2024-02-29T09:30:00Z').text}Z`),
   // `to_json` ignores DateStyle, and an interval as the zone spares a look-up by name for each value.
   wire: (column) =>
-    `(case when isfinite(${column}) then btrim(to_json(${column} at time zone interval '0')::text, '"') || 'Z' else ${asText(column)} end)`,
+    `(case when ${column} >= '0001-01-01Z' and ${column} < 'infinity' then btrim(to_json(${column} at time zone interval '0')::text, '"') || 'Z' else ${asText(column)} end)`,
 });
 
 export const timestampType: ValueType = defineType({

@@ -71,6 +71,11 @@ export function asText(column: string): string {
   return `(${column})::text`;
 }
 
+/** A key's value as an id spells it. */
+export function keyText(type: ValueType, column: string): string {
+  return asText(type.wire(column));
+}
+
 interface Restriction {
   readonly schema?: Partial<PortableSchema>;
   readonly check?: (column: string) => string;

@@ -23,7 +23,9 @@ export function comparableType({ kind, castType }: ValueType): string {
 }
 
 export function comparableSql(column: string, type: ValueType): string {
-  return type.kind === 'other' || type.kind === 'json' ? `${column}::${comparableType(type)}` : column;
+  // A domain over an enum has no operators until it is cast. On the enum itself the cast costs nothing.
+  const isNativeEnum = type.kind === 'enum' && type.castType !== 'text';
+  return type.kind === 'other' || type.kind === 'json' || isNativeEnum ? `${column}::${comparableType(type)}` : column;
 }
 
 /** `left = right` for each pair of columns. */

@@ -74,6 +74,9 @@ function violationError(error: pg.DatabaseError, attempt: Attempt | undefined): 
     );
   }
   if (error.code === '23502') return invalidInput(`${named || 'A field'} is required and has no value.`, field);
+  if (error.routine === 'ExecFindPartition') {
+    return invalidInput(`No partition of this table takes this ${named || 'value'}. Use another, or ask an operator.`);
+  }
   if (error.code === '23514') {
     const name = table && error.constraint && (describeConstraint(table, error.constraint)?.name ?? error.constraint);
     // A check's name often repeats a column's, which may be hidden.
@@ -94,15 +97,26 @@ function violationError(error: pg.DatabaseError, attempt: Attempt | undefined): 
   return invalidInput(`${named || 'A value'} must refer to a record that exists.`, field);
 }
 
+/** Only PostgreSQL can judge a type that Postern does not know, and it names the type but not the column. */
+function unfitValueError(error: pg.DatabaseError, attempt: Attempt | undefined): PosternError {
+  const typeName = /^invalid input syntax for type ([\w ]+):/.exec(error.message)?.[1];
+  const suspects = [...(attempt?.access.readable.values() ?? [])]
+    .filter(({ type }) => type.kind === 'other' && type.castType === typeName)
+    .map(({ name }) => name);
+  if (suspects.length === 0) {
+    return invalidInput(
+      'A value, pattern or cursor does not fit the type or range of its field. Check it and try again.',
+    );
+  }
+  return invalidInput(`"${suspects.join('" or "')}" must be a valid PostgreSQL ${typeName}.`, suspects[0]);
+}
+
 /** Made from the SQLSTATE alone: PostgreSQL's own messages can hold SQL and values that the caller may not see. */
 function databaseError(error: pg.DatabaseError, attempt: Attempt | undefined): PosternError | undefined {
   const code = error.code ?? '';
   if (code === REFUSED && attempt) return refusalError(error.message, attempt);
   if (code.startsWith('23')) return violationError(error, attempt);
-  if (code.startsWith('22'))
-    return invalidInput(
-      'A value, pattern or cursor does not fit the type or range of its field. Check it and try again.',
-    );
+  if (code.startsWith('22')) return unfitValueError(error, attempt);
   if (code.startsWith('54'))
     return invalidInput('A value is too long for its index, or the query is too large. Shorten it.');
   if (code.startsWith('P0')) return invalidInput('A rule in the database refused this change. Check the values.');

@@ -57,7 +57,7 @@ function extreme(name: string, operation: 'min' | 'max', { type, sql }: Column):
   return {
     name,
     type: asText ? sqlValueType('text') : type,
-    input: (alias) => (asText ? `${sql(alias)}::text` : sql(alias)),
+    input: (alias) => (asText ? `${sql(alias)}::text` : comparableSql(sql(alias), type)),
     total: (input) => `${operation}(${input})`,
   };
 }

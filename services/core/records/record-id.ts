@@ -1,6 +1,7 @@
 import { parseJsonText, quoted } from '../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../shared/errors.js';
 import type { Table } from '../app/model.js';
+import { keyText } from '../fields/value-type.js';
 import { columnSql } from './columns.js';
 import type { Member, Statement } from './statement.js';
 import { parseValue } from './values.js';
@@ -14,7 +15,7 @@ export interface KeyedMember extends Member {
 
 /** The `id` that callers see: the key as text, or a JSON array of strings when the key is composite. */
 export function idSql({ key }: Table, alias: string): string {
-  const parts = key.map((field) => `(${field.type.wire(columnSql(alias, field))})::text`);
+  const parts = key.map((field) => keyText(field.type, columnSql(alias, field)));
   return parts.length === 1 ? (parts[0] as string) : `to_json(array[${parts.join(', ')}])::text`;
 }
 

@@ -1,6 +1,7 @@
 import { LIMITS } from '../../../shared/limits.js';
 import type { Table } from '../app/model.js';
 import { quoteName, quoteText } from '../database/sql-text.js';
+import { keyText } from '../fields/value-type.js';
 import { columnSql } from './columns.js';
 import type { Subject } from './comparison.js';
 import { fieldColumn, isToMany, valueAt, type Column, type Hop, type Path } from './paths.js';
@@ -51,7 +52,7 @@ function listEntry(owner: Scope, hop: Hop, max: number | undefined, itemSql: (sc
 function relatedIdsEntry(owner: Scope, path: Path, room: Room | undefined): Entry {
   const { hops, column } = valueAt(path);
   const hop = hops.at(-1) as Hop;
-  const id = ({ alias }: Scope): string => `(${column.type.wire(column.sql(alias))})::text`;
+  const id = ({ alias }: Scope): string => keyText(column.type, column.sql(alias));
   return isToMany(hop) ? listEntry(owner, hop, room && MAX_LISTED_IDS, id) : oneEntry(owner, hop, id);
 }
 

@@ -18,7 +18,7 @@ const KEY_KINDS = new Map<string, KeyTraits>([
   ['uuid', { type: sqlValueType('uuid'), defaultSql: 'gen_random_uuid()' }],
   ['text', { type: sqlValueType('text'), defaultSql: 'gen_random_uuid()::text' }],
 ]);
-const KIND_NAMES = [...KEY_KINDS.keys(), 'composite'];
+const KIND_NAMES = [...KEY_KINDS.keys(), 'composite', 'none'];
 const UNFIT_KINDS = ['json', 'array'];
 const primaryKeyKeys = {
   type: z.string(),
@@ -63,6 +63,10 @@ export function readKey(
   const { type, field, fields } = section.read(primaryKeyKeys);
   const kind = readKind(section.at('type'), type);
   const managed = head.origin === 'managed';
+  if (type === 'none') {
+    if (!managed && !field && !fields) return { entries: new Map(declared), keyNames: [] };
+    section.at('type').error('"none" is for a table with a source, and takes no fields');
+  }
   if (type === 'composite' && !section.at('fields').exists) section.at('fields').error('is required');
   const keyNames = fields ?? (field ? [field] : managed || declared.has('id') ? ['id'] : []);
   const single = keyNames.length === 1;
@@ -85,7 +89,7 @@ export function readKey(
     }
   });
 
-  if (!single || keyNames[0] !== 'id') {
+  if (keyNames.some((name) => name !== 'id')) {
     declared
       .get('id')
       ?.section.at('name')

@@ -1,5 +1,6 @@
 import type { Field, Relation } from '../../app/model.js';
 import { quoteName } from '../../database/sql-text.js';
+import { keyText } from '../../fields/value-type.js';
 import type { TableAccess } from '../../policy/table-access.js';
 import { columnSql } from '../columns.js';
 import { scan } from '../query.js';
@@ -33,8 +34,8 @@ export async function storedLinks(
   relation: Relation,
   id: string,
 ): Promise<string[]> {
-  const { table, from, to, fromType } = junctionOf(access, relation);
-  const sql = `select link.${to}::text as id from ${table} link where link.${from} = $1::${fromType} order by link.${to}`;
+  const { table, from, to, fromType, targetKey } = junctionOf(access, relation);
+  const sql = `select ${keyText(targetKey.type, `link.${to}`)} as id from ${table} link where link.${from} = $1::${fromType} order by link.${to}`;
   return (await transaction.query<{ id: string }>(sql, [id])).map((row) => row.id);
 }
 
@@ -67,7 +68,7 @@ export async function withHiddenLinks(
   const rows = await scan<{ id: string }>(context, access.access.known(relation.target), (scope) => {
     const key = columnSql(scope.alias, targetKey);
     const ids = scope.statement.value([...stored, ...given], `${targetKey.type.castType}[]`);
-    return `select ${key}::text as id from ${scope.from} where ${key} = any(${ids}) and ${scope.visible} for share`;
+    return `select ${keyText(targetKey.type, key)} as id from ${scope.from} where ${key} = any(${ids}) and ${scope.visible} for share`;
   });
   const visible = new Set(rows.map(({ id }) => id));
   if (!given.every((id) => visible.has(id))) throw missingTarget(relation.name, relation.target);
