@@ -14,6 +14,7 @@ export interface Authorization {
   readonly clientId: string;
   readonly resource?: string;
   readonly scope?: string;
+  readonly redirect_uri?: string;
 }
 
 async function accepted(pending: Promise<Response>): Promise<Response> {
@@ -54,9 +55,9 @@ export async function registerClient(coreUrl: string, name = 'Script'): Promise<
 /** Consents without a browser, and gives the form that redeems the code. */
 export async function authorize(
   coreUrl: string,
-  { cookie, clientId, ...asked }: Authorization,
+  { cookie, clientId, redirect_uri = REDIRECT_URI, ...asked }: Authorization,
 ): Promise<Record<string, string>> {
-  const client = { client_id: clientId, redirect_uri: REDIRECT_URI };
+  const client = { client_id: clientId, redirect_uri };
   const code_verifier = randomBytes(32).toString('base64url');
   const query = new URLSearchParams({
     ...client,

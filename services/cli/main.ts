@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import { SetupError } from '../../shared/errors.js';
+import { declareAccessCommands } from './access-commands.js';
 import { loadDotEnv } from './dot-env.js';
 
 const program = new Command('postern').description(
@@ -80,6 +81,8 @@ program
   .option('--apply', 'do it')
   .option('--skip-conflicts', 'undo what can be undone, instead of nothing')
   .action(lazily(() => import('./commands/undo.js')));
+
+declareAccessCommands(program);
 
 try {
   loadDotEnv();

@@ -19,8 +19,8 @@ export const holderSchema = z.discriminatedUnion('issuer', [
     readOnly: z.boolean(),
     /** The consent behind the token. A service client has none. */
     grantId: claimText.optional(),
-    /** The token came with a refresh token, and ends when that is revoked. */
-    refreshable: z.boolean(),
+    /** When the refresh token that came with it was made, in epoch seconds. It ends with that token's family. */
+    refreshIssuedAt: z.int().optional(),
   }),
   z.object({
     issuer: z.literal('outside'),

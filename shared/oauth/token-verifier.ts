@@ -81,10 +81,10 @@ export function builtInVerifier(
 ): TokenVerifier {
   return verifier(loadKeys, { issuer, audience, typ: 'at+jwt', algorithms: ['EdDSA'] }, ({ payload }) => {
     const scopes = String(payload['scope']).split(' ');
-    const refreshable = scopes.includes(OFFLINE_SCOPE);
+    const refreshIssuedAt = scopes.includes(OFFLINE_SCOPE) ? payload.iat : undefined;
     return {
       scopes,
-      claims: { issuer: 'built-in', clientId: payload['client_id'], grantId: payload['grant_id'], refreshable },
+      claims: { issuer: 'built-in', clientId: payload['client_id'], grantId: payload['grant_id'], refreshIssuedAt },
     };
   });
 }

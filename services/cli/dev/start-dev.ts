@@ -3,15 +3,15 @@ import type { Service } from '../../../shared/service.js';
 import { tokenSettingName } from '../../../shared/static-tokens.js';
 import type { App } from '../../core/app/model.js';
 import type { DataFolder } from '../data-folder.js';
+import { passwordFrom } from '../generated-password.js';
 import { startStandalone } from '../standalone.js';
 import { withDefaults } from '../with-defaults.js';
 import { seed } from './seed.js';
 import { watchApp } from './watch-app.js';
 import { welcome } from './welcome.js';
 
-function devEnvironment({ roles, auth }: App, folder: DataFolder): Environment {
-  const tokens = ['API_TOKEN_ADMIN', ...roles.map((role) => tokenSettingName('MCP_TOKEN_', role))];
-  const passwordLength = Math.min(Math.max(auth?.password?.minLength ?? 0, 20), auth?.password?.maxLength ?? 20);
+function devEnvironment(app: App, folder: DataFolder): Environment {
+  const tokens = ['API_TOKEN_ADMIN', ...app.roles.map((role) => tokenSettingName('MCP_TOKEN_', role))];
   return withDefaults(
     { ...process.env, MCP_ENABLED: 'true' },
     {
@@ -20,8 +20,7 @@ function devEnvironment({ roles, auth }: App, folder: DataFolder): Environment {
       // Kept from the start, so that a reload can add `auth`.
       ...Object.fromEntries([...tokens, 'AUTH_SECRET'].map((setting) => [setting, () => folder.secret(setting)])),
       AUTH_ADMIN_EMAIL: () => 'admin@example.com',
-      AUTH_ADMIN_PASSWORD: () =>
-        folder.secret('AUTH_ADMIN_PASSWORD').padEnd(passwordLength, '0').slice(0, passwordLength),
+      AUTH_ADMIN_PASSWORD: () => passwordFrom(folder.secret('AUTH_ADMIN_PASSWORD'), app),
     },
   );
 }

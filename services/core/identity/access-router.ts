@@ -19,7 +19,7 @@ const record = { table: text, recordId: text };
 const paging = { cursor: text.nullish(), limit: z.int().min(1).max(LIMITS.pageRows).default(50) };
 const newClient = { name: text, audience: z.enum(['mcp', 'api']).default('mcp'), readOnly: z.boolean().default(false) };
 const redirectUri = z
-  .url({ protocol: /^https?$/ })
+  .url({ protocol: /^https?$/, error: 'must be a whole URL, such as https://app.example.com/callback' })
   .regex(
     /^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])[:/])[^#]*$/,
     'must be https, or http on localhost, with no fragment',

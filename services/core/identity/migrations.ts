@@ -30,4 +30,16 @@ export const IDENTITY_MIGRATIONS: readonly SystemMigration[] = [
       for (const statement of await planAuthTables(session, session.schemaNames.auth)) await session.query(statement);
     },
   },
+  {
+    // Gateways ask about every active token every two seconds, and a month of rotations stays in this table.
+    name: 'refresh-token-lookups',
+    schema: 'auth',
+    up: ({ knex, schemaNames }) =>
+      knex.schema.withSchema(schemaNames.auth).alterTable('oauthRefreshToken', (table) => {
+        table.index(['userId', 'createdAt']);
+        table.index('authorizationCodeId', 'refresh_tokens_ended', {
+          predicate: knex.whereNotNull('revoked').whereNull('rotatedAt'),
+        });
+      }),
+  },
 ];

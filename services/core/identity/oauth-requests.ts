@@ -51,7 +51,9 @@ export async function settleAuthorization(core: Core, parameters: URLSearchParam
   await settleResource(core, parameters, client, true);
   parameters.set('scope', [...accessScopes(parameters, client), OFFLINE_SCOPE].join(' '));
   const prompts = parameters.get('prompt')?.split(' ') ?? [];
-  if (prompts.includes('select_account') || prompts.includes('create')) parameters.set('prompt', 'consent');
+  // Any program can present another's public client id, so an earlier consent counts only for a client that an admin made.
+  if (!client?.managed || prompts.includes('select_account') || prompts.includes('create'))
+    parameters.set('prompt', prompts.includes('login') ? 'login consent' : 'consent');
 }
 
 /** Gives the `Authorization` header to send on. A service may put its secret there or in the form. */
@@ -68,9 +70,11 @@ export async function settleTokenRequest(
   const basicId = /^[\w-]+(?=:)/.exec(Buffer.from(authorization?.split(' ')[1] ?? '', 'base64').toString())?.[0];
   const client = await readClient(core, form.get('client_id') ?? basicId ?? '');
   await settleResource(core, form, client, isService);
-  if (isService) form.set('scope', accessScopes(form, client).join(' '));
+  const scopes = accessScopes(form, client);
+  if (isService) form.set('scope', scopes.join(' '));
   // A refresh keeps what the user granted, which may be less than the client asks for again.
-  else if (form.get('scope') !== READ_SCOPE) form.delete('scope');
+  else if (scopes.includes(WRITE_SCOPE)) form.delete('scope');
+  else form.set('scope', `${READ_SCOPE} ${OFFLINE_SCOPE}`);
   return authorization;
 }
 

@@ -27,13 +27,16 @@ interface Account {
 const ENDED = invalidToken('The access that this token stood for has ended. Sign in again.');
 export const NO_ROLE: Refusal = { refused: 'access_denied', reason: 'The caller has no role that this app knows.' };
 
-/** The accounts whose tokens still stand. A rotation revokes one refresh token just before it stores the next. */
+/**
+ * The accounts whose tokens still stand. Refresh tokens that stem from one code are a family. A replay deletes them,
+ * and a client that revokes one leaves it marked as revoked but not as rotated.
+ */
 function readAccounts({ database }: Core, holders: readonly Holder[]): Promise<Account[]> {
   const { auth } = database;
   return database.query<Account>(
     `with asked as (
        select * from jsonb_to_recordset($1::jsonb)
-         as asked(position int, subject text, "clientId" text, "grantId" text, refreshable boolean)
+         as asked(position int, subject text, "clientId" text, "grantId" text, "refreshIssuedAt" bigint)
      )
      select asked.position, 'user' as type, person.role, person.email, consent.scopes
      from asked
@@ -41,10 +44,15 @@ function readAccounts({ database }: Core, holders: readonly Holder[]): Promise<A
        on consent.id = asked."grantId" and consent."userId" = asked.subject and consent."clientId" = asked."clientId"
      join ${auth}."user" person on person.id = asked.subject and person.banned is not true
      join ${auth}."oauthClient" client on client."clientId" = asked."clientId" and client.disabled is not true
-     where not asked.refreshable or exists (
+     where asked."refreshIssuedAt" is null or exists (
        select from ${auth}."oauthRefreshToken" refresh
        where refresh."userId" = asked.subject and refresh."clientId" = asked."clientId"
-         and (refresh.revoked is null or refresh."rotatedAt" > $2::timestamptz - interval '3 seconds')
+         and refresh."createdAt" = to_timestamp(asked."refreshIssuedAt")
+         and not exists (
+           select from ${auth}."oauthRefreshToken" ended
+           where ended."authorizationCodeId" = refresh."authorizationCodeId"
+             and ended.revoked is not null and ended."rotatedAt" is null
+         )
      )
      union all
      select asked.position, 'client', client.role, null, null
@@ -55,7 +63,6 @@ function readAccounts({ database }: Core, holders: readonly Holder[]): Promise<A
       JSON.stringify(
         holders.flatMap((holder, position) => (holder.issuer === 'built-in' ? { ...holder, position } : [])),
       ),
-      new Date(),
     ],
   );
 }
