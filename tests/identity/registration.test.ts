@@ -30,7 +30,8 @@ async function consentPage(client_id: string, redirect_uri: string, more = {}) {
   const pkce = { code_challenge: 'c'.repeat(43), code_challenge_method: 'S256' };
   const query = new URLSearchParams({ client_id, redirect_uri, response_type: 'code', ...pkce, ...more });
   const headers = { cookie, accept: 'application/json' };
-  const { url }: any = await (await fetch(`${service.url}/api/auth/oauth2/authorize?${query}`, { headers })).json();
+  const reply = await fetch(`${service.url}/api/auth/oauth2/authorize?${query}`, { headers, redirect: 'manual' });
+  const url: string = reply.headers.get('location') ?? ((await reply.json()) as any).url;
   return url.startsWith('/') ? (await fetch(service.url + url, { headers })).text() : url;
 }
 
@@ -51,20 +52,43 @@ test.each<[string, { redirect_uris: string[]; [field: string]: unknown }, string
     'a terminal client with scopes of its own and empty fields',
     { ...PUBLIC, redirect_uris: ['http://localhost:7777/callback'], scope: 'openid', client_uri: '', jwks_uri: null },
   ],
-])('%s registers, gets tokens and refreshes them', async (_name, metadata, redirect_uri = metadata.redirect_uris[0]) => {
-  const { status, text, body: client } = await postJson(`${service.url}/api/auth/oauth2/register`, metadata);
-  expect(status, text).toBe(201);
-  const { client_id, client_secret } = client;
-  const redeem = async (form: Record<string, string>): Promise<any> =>
-    (await requestTokens(service.url, { ...form, client_id, ...(client_secret && { client_secret }) })).json();
-  const tokens = await redeem(await authorize(service.url, { cookie, clientId: client_id, redirect_uri, scope: 'openid' }));
-  expect(tokens).toMatchObject({ scope: 'mcp:read mcp:write offline_access' });
-  expect(await redeem({ grant_type: 'refresh_token', refresh_token: tokens.refresh_token })).toHaveProperty('access_token');
-});
+])(
+  '%s registers, gets tokens and refreshes them',
+  async (_name, metadata, redirect_uri = metadata.redirect_uris[0]) => {
+    const { status, text, body: client } = await postJson(`${service.url}/api/auth/oauth2/register`, metadata);
+    expect(status, text).toBe(201);
+    const { client_id, client_secret } = client;
+    const redeem = async (form: Record<string, string>): Promise<any> =>
+      (await requestTokens(service.url, { ...form, client_id, ...(client_secret && { client_secret }) })).json();
+    const tokens = await redeem(
+      await authorize(service.url, { cookie, clientId: client_id, redirect_uri, scope: 'openid' }),
+    );
+    expect(tokens).toMatchObject({ scope: 'mcp:read mcp:write offline_access' });
+    expect(await redeem({ grant_type: 'refresh_token', refresh_token: tokens.refresh_token })).toHaveProperty(
+      'access_token',
+    );
+  },
+);
+
+test.each(['client_secret_basic', 'client_secret_post'])(
+  'a %s client may use the header, but needs its secret',
+  async (method) => {
+    const metadata = { redirect_uris: [WEB], token_endpoint_auth_method: method };
+    const { client_id, client_secret } = (await postJson(`${service.url}/api/auth/oauth2/register`, metadata)).body;
+    async function redeemsWith(secret: string) {
+      const body = new URLSearchParams(
+        await authorize(service.url, { cookie, clientId: client_id, redirect_uri: WEB }),
+      );
+      const headers = { authorization: `Basic ${btoa(`${client_id}:${secret}`)}` };
+      return (await fetch(`${service.url}/api/auth/oauth2/token`, { method: 'POST', body, headers })).ok;
+    }
+    expect([await redeemsWith(client_secret), await redeemsWith('wrong')]).toEqual([true, false]);
+  },
+);
 
 test('a client known by its metadata document connects, and consent names its publisher and redirect host', async () => {
   const clientId = 'https://assistant.example.com/client.json';
-  const described = { client_id: clientId, client_name: 'Published Assistant', scope: 'openid profile' };
+  const described = { client_id: clientId, client_name: 'Published Assistant' };
   documents.set(clientId, { ...PUBLIC, ...described, redirect_uris: ['http://localhost/callback'] });
   const redirect_uri = 'http://localhost:50124/callback';
   expect(await consentPage(clientId, redirect_uri)).toMatch(
@@ -74,12 +98,14 @@ test('a client known by its metadata document connects, and consent names its pu
     scope: 'mcp:read mcp:write offline_access',
   });
   expect(await consentPage(clientId, WEB)).toContain('an address that it did not register');
-  expect(await consentPage(clientId, redirect_uri, { code_challenge_method: 'plain' })).toContain('error=invalid_request');
+  expect(await consentPage(clientId, redirect_uri, { code_challenge_method: 'plain' })).toContain(
+    'error=invalid_request',
+  );
 });
 
 test('a document that is missing, or describes another client, gets an error page', async () => {
   const borrowed = 'https://borrower.example.com/client.json';
   documents.set(borrowed, { ...PUBLIC, client_id: `${WEB}.json`, client_name: 'Borrower', redirect_uris: [WEB] });
   for (const clientId of [borrowed, 'https://absent.example.com/client.json'])
-    expect(await consentPage(clientId, WEB)).toContain('The application cannot connect');
+    expect(await consentPage(clientId, WEB)).toContain('could not be fetched, or is not valid');
 });

@@ -85,15 +85,18 @@ export function listClients(core: Core): Promise<ManagedClient[]> {
   );
 }
 
-/** Its grants and tokens end with it. */
+/** Its grants and tokens end with it, and a service gives up its places in groups and its assignments. */
 export async function deleteClient(core: Core, clientId: string): Promise<void> {
   requireBuiltInAuth(core);
-  const deleted = await core.database.query(
-    `delete from ${core.database.auth}."oauthClient" where "clientId" = $1 returning 1`,
-    [clientId],
-    { lane: 'write' },
-  );
-  if (deleted.length === 0) throw new PosternError('not_found', 'No client has that id.', 'clientId');
+  const { auth, system } = core.database;
+  await core.database.transaction(async (transaction) => {
+    const deleted = await transaction.query(`delete from ${auth}."oauthClient" where "clientId" = $1 returning 1`, [
+      clientId,
+    ]);
+    if (deleted.length === 0) throw new PosternError('not_found', 'No client has that id.', 'clientId');
+    for (const table of ['group_members', 'assignments'])
+      await transaction.query(`delete from ${system}.${table} where user_id = $1`, [clientId]);
+  });
 }
 
 /** Any client, as far as issuing tokens and asking for consent need to know it. */
@@ -102,12 +105,14 @@ export interface KnownClient {
   readonly audience: TokenAudience;
   readonly managed: boolean;
   readonly scopes: readonly string[] | null;
+  readonly authMethod: string;
 }
 
 /** A client that registered itself may well be an AI client, so its tokens never open the API. */
 export async function readClient({ database }: Core, clientId: string): Promise<KnownClient | undefined> {
   const [client] = await database.query<KnownClient>(
-    `select name, coalesce(audience, 'mcp') as audience, audience is not null as managed, scopes
+    `select name, coalesce(audience, 'mcp') as audience, audience is not null as managed, scopes,
+       coalesce("tokenEndpointAuthMethod", 'client_secret_basic') as "authMethod"
      from ${database.auth}."oauthClient" where "clientId" = $1`,
     [clientId],
   );

@@ -1,9 +1,17 @@
 import cors from 'cors';
-import { Router, type ErrorRequestHandler, type Request, type RequestHandler } from 'express';
+import {
+  Router,
+  type ErrorRequestHandler,
+  type Request,
+  type RequestHandler,
+  type Response as Outgoing,
+} from 'express';
 import { PosternError } from '../../../shared/errors.js';
+import { log } from '../../../shared/log.js';
 import type { Core } from '../context.js';
-import { AUTH_PATH } from './built-in.js';
+import { AUTH_PATH, PAGES } from './built-in.js';
 import { callAuth, type AuthCall } from './call-auth.js';
+import { placeCredentials } from './client-credentials.js';
 import { settleAuthorization, settleRegistration, settleTokenRequest } from './oauth-requests.js';
 import { formOf, jsonOf, queryText, readInput } from './request-input.js';
 import { mayUseCookies } from './same-origin.js';
@@ -18,22 +26,38 @@ const answerRefusal: ErrorRequestHandler = (error, _request, response, next) => 
   response.status(status).json({ error: code, error_description: error.message, message: error.message });
 };
 
+async function relay(reply: Response, response: Outgoing): Promise<void> {
+  response.status(reply.status).set('cache-control', 'no-store').setHeaders(reply.headers);
+  response.end(await reply.text());
+}
+
 /** The parts of Better Auth that are public. The rest, such as its client admin and its session JWT, has no route. */
 export function authEndpoints(core: Core): Router {
   const { API_ALLOWED_ORIGINS } = core.config;
 
   function forward(callFor: (request: Request) => AuthCall | Promise<AuthCall>): RequestHandler {
-    return async (request, response) => {
-      const reply = await callAuth(core, request, await callFor(request));
-      response.status(reply.status).set('cache-control', 'no-store').setHeaders(reply.headers);
-      response.end(await reply.text());
-    };
+    return async (request, response) => relay(await callAuth(core, request, await callFor(request)), response);
   }
 
-  async function authorize({ headers: { cookie, accept } }: Request, parameters: URLSearchParams): Promise<AuthCall> {
+  /** A person is looking at the answer, so a refusal that cannot go back to the client becomes a page. */
+  const authorize: RequestHandler = async (request, response) => {
+    const parameters = request.method === 'POST' ? formOf(request) : new URLSearchParams(queryText(request));
     await settleAuthorization(core, parameters);
-    return { path: `/oauth2/authorize?${parameters}`, headers: { cookie, accept } };
-  }
+    const { cookie, accept } = request.headers;
+    const reply = await callAuth(core, request, {
+      path: `/oauth2/authorize?${parameters}`,
+      headers: { cookie, accept },
+    });
+    if (reply.status < 400) return relay(reply, response);
+    const clientId = parameters.get('client_id') ?? '';
+    log.info(
+      { clientId: clientId.slice(0, 500), reason: (await reply.text()).slice(0, 500) },
+      'An authorization request was refused',
+    );
+    const error =
+      reply.status >= 500 ? 'server_error' : URL.canParse(clientId) ? 'invalid_document' : 'invalid_request';
+    response.redirect(303, `${PAGES.error}?error=${error}`);
+  };
 
   function withSession(request: Request, attempt?: AuthCall['attempt']): AuthCall {
     const body = request.method === 'POST' ? jsonOf(request) : undefined;
@@ -57,17 +81,18 @@ export function authEndpoints(core: Core): Router {
       '/oauth2/token',
       forward(async (request) => {
         const body = formOf(request);
-        const authorization = await settleTokenRequest(core, body, request.headers.authorization);
+        const { client, authorization } = await placeCredentials(core, body, request.headers.authorization);
+        await settleTokenRequest(core, body, client);
         return { path: '/oauth2/token', body, headers: { authorization } };
       }),
     )
     .post(
       '/oauth2/revoke',
-      forward((request) => ({
-        path: '/oauth2/revoke',
-        body: formOf(request),
-        headers: { authorization: request.headers.authorization },
-      })),
+      forward(async (request) => {
+        const body = formOf(request);
+        const { authorization } = await placeCredentials(core, body, request.headers.authorization);
+        return { path: '/oauth2/revoke', body, headers: { authorization } };
+      }),
     )
     .post(
       '/oauth2/register',
@@ -80,14 +105,8 @@ export function authEndpoints(core: Core): Router {
 
   // Other sites link to these.
   const forLinks = Router()
-    .get(
-      '/oauth2/authorize',
-      forward((request) => authorize(request, new URLSearchParams(queryText(request)))),
-    )
-    .post(
-      '/oauth2/authorize',
-      forward((request) => authorize(request, formOf(request))),
-    )
+    .get('/oauth2/authorize', authorize)
+    .post('/oauth2/authorize', authorize)
     .get(
       '/verify-email',
       forward((request) => ({ path: `/verify-email?${queryText(request)}` })),
@@ -100,7 +119,10 @@ export function authEndpoints(core: Core): Router {
     })
     .post(
       '/sign-in/email',
-      forward((request) => withSession(request, { kind: 'password', account: String(jsonOf(request)['email']) })),
+      forward((request) => {
+        const { email } = jsonOf(request);
+        return withSession(request, { kind: 'password', account: typeof email === 'string' ? email : undefined });
+      }),
     )
     .post(
       '/sign-up/email',

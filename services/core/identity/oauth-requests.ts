@@ -56,28 +56,23 @@ export async function settleAuthorization(core: Core, parameters: URLSearchParam
     parameters.set('prompt', prompts.includes('login') ? 'login consent' : 'consent');
 }
 
-/** Gives the `Authorization` header to send on. A service may put its secret there or in the form. */
 export async function settleTokenRequest(
   core: Core,
   form: URLSearchParams,
-  authorization: string | undefined,
-): Promise<string | undefined> {
+  client: KnownClient | undefined,
+): Promise<void> {
   const isService = form.get('grant_type') === 'client_credentials';
-  if (isService && !authorization && form.has('client_secret')) {
-    authorization = `Basic ${Buffer.from(`${form.get('client_id')}:${form.get('client_secret')}`).toString('base64')}`;
-    form.delete('client_secret');
-  }
-  const basicId = /^[\w-]+(?=:)/.exec(Buffer.from(authorization?.split(' ')[1] ?? '', 'base64').toString())?.[0];
-  const client = await readClient(core, form.get('client_id') ?? basicId ?? '');
   await settleResource(core, form, client, isService);
   const scopes = accessScopes(form, client);
   if (isService) form.set('scope', scopes.join(' '));
   // A refresh keeps what the user granted, which may be less than the client asks for again.
   else if (scopes.includes(WRITE_SCOPE)) form.delete('scope');
   else form.set('scope', `${READ_SCOPE} ${OFFLINE_SCOPE}`);
-  return authorization;
 }
 
+/** Some clients send null or empty text for a field that they leave unset. */
 export function settleRegistration(metadata: object): object {
-  return Object.fromEntries(Object.entries(metadata).filter(([field]) => REGISTRATION_FIELDS.has(field)));
+  return Object.fromEntries(
+    Object.entries(metadata).filter(([field, value]) => REGISTRATION_FIELDS.has(field) && value),
+  );
 }

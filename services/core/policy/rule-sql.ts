@@ -18,16 +18,18 @@ function operandOf({ type }: Field, text: string | undefined): string | null {
   }
 }
 
-/** The values that a condition names, as an SQL array, and whether its reference resolves. */
-function valuesSql(
-  { field, value }: Condition,
-  role: string,
-  statement: Statement,
-): { array: string; resolved: string } {
+interface ValuesSql {
+  readonly array: string;
+  /** Whether the reference resolves. It may bind a parameter, and PostgreSQL refuses one that goes unused. */
+  resolved(): string;
+}
+
+/** The values that a condition names, as an SQL array. */
+function valuesSql({ field, value }: Condition, role: string, statement: Statement): ValuesSql {
   const type = comparableType(field.type.element ?? field.type);
-  const literal = (texts: readonly string[]): { array: string; resolved: string } => {
+  const literal = (texts: readonly string[]): ValuesSql => {
     const operands = texts.map((text) => operandOf(field, text)).filter((operand) => operand !== null);
-    return { array: `array[${operands.map(quoteText).join(', ')}]::${type}[]`, resolved: 'true' };
+    return { array: `array[${operands.map(quoteText).join(', ')}]::${type}[]`, resolved: () => 'true' };
   };
   if (value.kind === 'literal') return literal(value.values);
   if (value.kind === 'user') {
@@ -36,13 +38,13 @@ function valuesSql(
     if (attribute === 'isUnrestricted') return literal(['false']);
     return {
       array: `array[${statement.bind(({ caller }) => operandOf(field, caller[attribute]), type)}]`,
-      resolved:
+      resolved: () =>
         attribute === 'id' ? 'true' : statement.bind(({ caller }) => String(caller.email !== undefined), 'boolean'),
     };
   }
   const which = value.kind === 'assignments' ? `table_name = ${quoteText(value.table)}` : 'active';
   const rows = `from ${statement.database.system}.assignments where user_id = ${statement.bind(({ caller }) => caller.id, 'text')} and ${which}`;
-  return { array: `array(select record_id ${rows})`, resolved: `exists (select ${rows})` };
+  return { array: `array(select record_id ${rows})`, resolved: () => `exists (select ${rows})` };
 }
 
 function conditionSql(condition: Condition, role: string, alias: string, statement: Statement): string {
@@ -54,7 +56,7 @@ function conditionSql(condition: Condition, role: string, alias: string, stateme
   const matches = field.type.element
     ? `${column}::${asText ? 'text' : comparableType(field.type.element)}[] && ${array}`
     : equalsAny(asText ? `${column}::text` : comparableSql(column, field.type), array, value.kind === 'user');
-  return operator === 'neq' ? `(${resolved} and (${matches}) is not true)` : matches;
+  return operator === 'neq' ? `(${resolved()} and (${matches}) is not true)` : matches;
 }
 
 /** A plain `=` for one value lets an index on the column also give the order. */

@@ -15,6 +15,8 @@ const FOREIGN_FORM = problemPage(403, 'That form came from another site', 'Nothi
 /** Anyone can link to the error page, so it shows our words for a code and never text from the URL. */
 const AUTHORIZATION_ERRORS = new Map<unknown, string>([
   ['invalid_client', 'The application is not registered here. Remove the connection in it, and add it again.'],
+  ['invalid_document', 'The description that the application publishes could not be fetched, or is not valid.'],
+  ['server_error', 'Something failed on our side. Try again shortly.'],
   ['client_disabled', 'An admin has turned this application off.'],
   ['invalid_redirect', 'The application asked to return to an address that it did not register.'],
   ['unauthorized_client', 'This application is not one that signs users in.'],
