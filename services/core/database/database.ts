@@ -23,13 +23,16 @@ export const LOCK_TIMEOUT_MS = 2000;
 /** Ends the wait when the server is frozen and so cannot enforce its own timeout. */
 const CLIENT_TIMEOUT_MS = LIMITS.statementMs + 2000;
 const QUICK: Claim = { lane: 'quick' };
-/** Ids, cursors and durations are made from PostgreSQL's text, which a database's own defaults could respell or round. */
-const textFormats = (set: string): string =>
-  `${set} datestyle = 'ISO'; ${set} intervalstyle = 'postgres'; ${set} extra_float_digits = 1`;
-const BEGIN_WITH_SETTINGS = `begin; set local statement_timeout = ${LIMITS.statementMs}; set local lock_timeout = ${LOCK_TIMEOUT_MS}; ${textFormats('set local')}`;
+/**
+ * Ids, cursors and durations are made from PostgreSQL's text, which a database's own defaults could respell or round.
+ * JIT would compile each of an expansion's subqueries, only to run them for one page.
+ */
+const sessionSettings = (set: string): string =>
+  `${set} datestyle = 'ISO'; ${set} intervalstyle = 'postgres'; ${set} extra_float_digits = 1; ${set} jit = off`;
+const BEGIN_WITH_SETTINGS = `begin; set local statement_timeout = ${LIMITS.statementMs}; set local lock_timeout = ${LOCK_TIMEOUT_MS}; ${sessionSettings('set local')}`;
 
-function setTextFormats(connection: pg.Client, done: (error: unknown) => void): void {
-  connection.query(textFormats('set'), done);
+function applySessionSettings(connection: pg.Client, done: (error: unknown) => void): void {
+  connection.query(sessionSettings('set'), done);
 }
 
 const poolWait = new Histogram({
@@ -87,7 +90,7 @@ export class Database implements Queryable {
         min: embedded ? 1 : 0,
         max: poolSize,
         idleTimeoutMillis: 300_000,
-        ...(!this.#pooled && { afterCreate: setTextFormats }),
+        ...(!this.#pooled && { afterCreate: applySessionSettings }),
       },
       acquireConnectionTimeout: POOL_WAIT_MS,
       compileSqlOnError: false,

@@ -1,0 +1,186 @@
+import fc from 'fast-check';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startStack, type Stack } from '../support/index.js';
+import { Model, Refused } from './model.js';
+import { KINDS, maybe, ROLES, rowId, sampleWorlds, tablesOf, valuesOfRow, WORDS } from './worlds.js';
+
+const seed = Number(process.env.PROPERTY_SEED ?? 20_270_104);
+const worlds = sampleWorlds(seed, 16);
+const pick = fc.constantFrom;
+let stack: Stack;
+
+beforeAll(async () => {
+  const auth = { strategies: [{ type: 'emailAndPassword' }], roles: [{ name: 'clerk' }] };
+  stack = await startStack({ app: { name: 'p', auth, tables: worlds.flatMap(tablesOf) } });
+  const inserts = worlds.flatMap(({ index, rows }) => {
+    const json = (value: unknown) => `'${JSON.stringify(value)}'`;
+    const links = rows.items!.flatMap(({ id, tags }) => tags.map((tag: string) => `(${id}, ${tag})`));
+    const tables = KINDS.map((kind) => {
+      const columns = `name, size, owner${kind === 'items' ? ', team' : ''}`;
+      return `insert into ${kind}${index} (${columns}, deleted_at) select ${columns}, case when deleted then now() end
+        from json_to_recordset(${json(rows[kind])}) as given(name text, size int, owner text, team int, deleted boolean)`;
+    });
+    return [...tables, `insert into items${index}_tags values ${links.join()}`];
+  });
+  await stack.sql(`do $$ begin ${inserts.join(';')}; end $$`);
+});
+afterAll(() => stack.stop());
+
+const TO_ONE: Record<string, string[]> = { teams: [''], items: ['', '', 'team.'], tags: [''] };
+const ANY_HOP: Record<string, string[]> = {
+  teams: ['', 'items.', 'items.team.'],
+  items: ['', 'team.', 'tags.'],
+  tags: [''],
+};
+const pathIn = (prefixes: string[], names = ['name', 'size', 'owner']) =>
+  fc.tuple(pick(...prefixes), pick(...names)).map((parts) => parts.join(''));
+
+function queriesOn(kind: string) {
+  const field = (...names: string[]) => pathIn(ANY_HOP[kind]!, names);
+  const condition = fc.oneof(
+    fc.record({ field: field('size'), op: pick('eq', 'ne', 'lt', 'gte'), value: fc.nat(3) }),
+    fc.record({ field: field('name'), op: pick('in', 'notIn'), values: fc.subarray(WORDS) }),
+    fc.record({
+      field: field('name', 'owner'),
+      op: pick('contains', 'startsWith'),
+      value: pick('ash', 'BIRCH', 'token:m', '%'),
+    }),
+    fc.record({ field: field('name', 'size', 'owner'), op: pick('isNull', 'isNotNull') }),
+  );
+  const narrowing = {
+    filter: maybe(fc.array(condition, { minLength: 1, maxLength: 3 }), 3),
+    match: pick(undefined, 'all', 'any'),
+    search: pick(undefined, undefined, undefined, 'ASH', 'birch token', 'clerk'),
+  };
+  const selection = {
+    fields: maybe(fc.subarray(['name', 'size', 'owner'], { minLength: 1, maxLength: 2 })),
+    expand: maybe(fc.subarray({ teams: ['items'], items: ['team', 'tags'], tags: [] }[kind]!)),
+  };
+  const sortTerm = fc.tuple(pick('', '-'), pathIn(TO_ONE[kind]!)).map((parts) => parts.join(''));
+  const values: Record<string, fc.Arbitrary<unknown>> = {
+    ...valuesOfRow,
+    ...(kind === 'items' && { team: fc.option(rowId) }),
+  };
+  const data = fc.record(values, { requiredKeys: [] }).filter((given) => Object.keys(given).length > 0);
+  return {
+    read: fc.record({ id: rowId, ...selection }),
+    list: fc.record({
+      ...narrowing,
+      ...selection,
+      sort: maybe(fc.array(sortTerm, { maxLength: 2 }), 4),
+      limit: pick(2, 3, 20),
+      count: pick(true),
+    }),
+    aggregate: fc.record({
+      ...narrowing,
+      groupBy: fc.tuple(pathIn(ANY_HOP[kind]!)),
+      aggregate: fc.subarray(['count', 'sum:size'], { minLength: 1 }),
+    }),
+    create: fc.record({ data }),
+    update: fc.record({ id: rowId, data }),
+    delete: fc.record({ id: rowId }),
+  } as Record<string, fc.Arbitrary<any>>;
+}
+
+const callsOf = (...verbs: string[]) =>
+  fc
+    .tuple(pick(...KINDS, 'items'), pick(...verbs))
+    .chain(([kind, verb]) =>
+      fc.record({
+        world: fc.nat(worlds.length - 1),
+        role: pick(...ROLES),
+        kind: pick(kind),
+        verb: pick(verb),
+        args: queriesOn(kind)[verb]!,
+      }),
+    );
+
+/** A call's whole result, over all its pages, or its error code. */
+async function actual(surface: 'mcp' | 'api', { world, role, kind, verb, args }: any): Promise<any> {
+  const send = async (input: object) => {
+    if (surface === 'mcp') return stack.call(role, `p_${kind}${world}_${verb === 'aggregate' ? 'list' : verb}`, input);
+    const procedure = stack.trpc(role).tables[kind + world][verb];
+    const call = ['create', 'update', 'delete'].includes(verb) ? procedure.mutate(input) : procedure.query(input);
+    return call.catch(({ data }: any) => ({ error: data.postern }));
+  };
+  let { nextCursor: cursor, ...result } = await send(args);
+  if (result.error) return result.error.code === -32602 ? 'forbidden' : result.error.code;
+  while (cursor) {
+    const page = await send({ ...args, cursor });
+    result.records.push(...page.records);
+    cursor = page.nextCursor;
+  }
+  return JSON.parse(JSON.stringify(result), (key, value) => (key.endsWith('ted_at') ? 'stamp' : value));
+}
+
+function expected(surface: 'mcp' | 'api', { world, role, kind, verb, args }: any, newId?: string) {
+  const model: any = new Model(worlds[world]!, role, surface);
+  if (!model.offers(kind, verb === 'aggregate' ? 'list' : verb)) return 'forbidden';
+  try {
+    return model[verb](kind, args, newId);
+  } catch (error) {
+    if (error instanceof Refused) return error.message;
+    throw error;
+  }
+}
+
+/** Fails when the random calls were nearly all of one outcome, and so showed little. */
+function expectVariety(outcomes: unknown[], codes: string[]) {
+  const share = (test: (outcome: unknown) => boolean) => outcomes.filter(test).length / outcomes.length;
+  expect(share((outcome) => typeof outcome === 'object')).toBeGreaterThan(0.2);
+  for (const code of codes)
+    expect(
+      share((outcome) => outcome === code),
+      code,
+    ).toBeGreaterThan(0.005);
+}
+
+const OPTIONS = { seed, endOnFailure: true, unbiased: true };
+
+test('reads, lists, searches and aggregates equal the model, through MCP and tRPC', async () => {
+  const outcomes: unknown[] = [];
+  const property = fc.asyncProperty(callsOf('read', 'list', 'list', 'aggregate'), async (call) => {
+    const [tool, procedure] = await Promise.all([actual('mcp', call), actual('api', call)]);
+    expect(tool).toEqual(expected('mcp', call));
+    expect(procedure).toEqual(expected('api', call));
+    outcomes.push(tool);
+  });
+  await fc.assert(property, { ...OPTIONS, numRuns: 700 });
+  expectVariety(outcomes, ['forbidden', 'invalid_input', 'not_found']);
+});
+
+test('a tool never gives a role a row or a value that tRPC withholds from it', async () => {
+  let compared = 0;
+  for (const { index: world } of worlds) {
+    for (const call of ROLES.flatMap((role) => KINDS.map((kind) => ({ world, role, kind, verb: 'list', args: {} })))) {
+      const [tool, procedure] = await Promise.all([actual('mcp', call), actual('api', call)]);
+      for (const record of tool.records ?? []) {
+        expect(procedure.records).toContainEqual(expect.objectContaining(record));
+        compared += 1;
+      }
+    }
+  }
+  expect(compared).toBeGreaterThan(200);
+});
+
+test('writes succeed exactly where the model allows them, and leave the rows that it predicts', async () => {
+  const outcomes: unknown[] = [];
+  const property = fc.asyncProperty(
+    callsOf('create', 'update', 'update', 'update', 'delete'),
+    pick('mcp', 'api'),
+    async (call, surface) => {
+      const result = await actual(surface, call);
+      expect(result).toEqual(expected(surface, call, result.record?.id));
+      outcomes.push(result);
+    },
+  );
+  await fc.assert(property, { ...OPTIONS, numRuns: 500 });
+  expectVariety(outcomes, ['forbidden', 'invalid_input', 'not_found']);
+  for (const { index: world } of worlds) {
+    for (const call of KINDS.map((kind) => ({ world, role: 'admin', kind, verb: 'list', args: { count: true } }))) {
+      expect(await actual('api', call)).toEqual(expected('api', call));
+    }
+  }
+  const [{ changes }] = await stack.sql('select count(*)::int as changes from system.record_changes');
+  expect(changes).toBe(outcomes.filter((outcome) => typeof outcome === 'object').length);
+});
