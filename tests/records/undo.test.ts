@@ -6,7 +6,7 @@ import { useLibrary } from './library.js';
 const LAST_CHANGE =
   'select id::text as "changeId", call_id as "callId" from system.record_changes order by record_changes.id desc limit 1';
 const statuses = (report: any) => report.changes.map(({ status }: any) => status);
-const withoutStamp = ({ updated_at: _, ...record }: any) => record;
+const withoutStamp = (record: any) => ({ ...record, updated_at: undefined });
 
 describe('on managed tables', () => {
   const library = useLibrary();
