@@ -7,7 +7,9 @@ const server = new OutsideServer(address, { MCP_CLIENT_TIMEOUT: 20_000, MCP_CLIE
 await server.refresh();
 
 const { toolCalls } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
-const sample = ({ type }) => ({ number: 2, integer: 2, boolean: true })[type] ?? 'text';
+// The one scenario that takes an object wants the first tool's schema back, as the client holds it.
+const sample = ({ type }) =>
+  ({ number: 2, integer: 2, boolean: true, object: server.tools[0].inputSchema })[type] ?? 'text';
 const sampleCall = ({ name, inputSchema }) => ({
   name,
   arguments: Object.fromEntries(

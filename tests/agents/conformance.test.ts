@@ -18,6 +18,7 @@ test.each([
   ['2026-07-28', 'http-custom-headers'],
   ['2026-07-28', 'http-invalid-tool-headers'],
   ['2026-07-28', 'json-schema-ref-no-deref'],
+  ['2026-07-28', 'json-schema-2020-12-preservation'],
 ])("the agents' MCP client passes %s %s", async (revision, scenario) => {
   const command = `${process.execPath} ${CLIENT}`;
   const args = [SUITE, 'client', '--command', command, '--scenario', scenario, '--spec-version', revision];

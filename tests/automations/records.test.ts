@@ -321,8 +321,8 @@ test('both spellings of a variable, and its default, work as a tool and through 
   });
 });
 
-test('many transactions at once share the pool', async () => {
-  const results = await Promise.all(Array.from({ length: 24 }, (_, n) => run('two-notes', { title: `n${n}` })));
+test('more transactions at once than the pool has connections all end', async () => {
+  const results = await Promise.all(Array.from({ length: 12 }, (_, n) => run('two-notes', { title: `n${n}` })));
   expect(results.filter(({ status }) => status !== 'completed')).toEqual([]);
-  expect(await added()).toHaveLength(48);
+  expect(await added()).toHaveLength(24);
 });

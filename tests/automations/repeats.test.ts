@@ -33,7 +33,7 @@ let mail: MailServer;
 
 beforeAll(async () => {
   [web, mail] = await Promise.all([startWebServer(), startMailServer()]);
-  const env = { API: web.url, AUTOMATION_LEASE_SECONDS: '4' };
+  const env = { API: web.url, AUTOMATION_LEASE_SECONDS: '6' };
   stack = await startStack({ app, env: { ...env, ...mail.env } });
   second = await startStack({ app, gateways: 0, env: { ...env, DATABASE_URL: stack.databaseUrl } });
 });
@@ -99,7 +99,7 @@ test('concurrency holds over two cores, and a run outlives its first lease', asy
   const waiting: any[] = [];
   web.play((response) => waiting.push(response));
   const runs = Promise.all([stack, second, stack, second].map((on) => overTrpc(on, 'in-turn', {})));
-  const renewed = `select from system.automation_runs where status = 'running' and created_at < now() - interval '6 s'`;
+  const renewed = `select from system.automation_runs where status = 'running' and created_at < now() - interval '8 s'`;
   await eventually(async () => (await stack.sql(renewed)).length === 2);
   expect(waiting).toHaveLength(2);
   web.play();
