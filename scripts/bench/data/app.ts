@@ -60,7 +60,6 @@ function oneStepAutomation({ orders }: Dataset, operator: string, fields: readon
   return {
     name: `${operator}-order`,
     aiAccess: true,
-    concurrency: { limit: 50 },
     trigger: { type: 'manual', requiredRole: 'member', inputSchema: { type: 'object', properties } },
     actions: [{ name: 'step', type: 'record', operator, props }],
   };

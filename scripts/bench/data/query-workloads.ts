@@ -78,12 +78,13 @@ export function aggregateScan(data: Dataset): Workload {
   };
 }
 
+/** With `+ 0`, a prepared statement's generic plan cannot walk the whole table by its key in search of a rare word. */
 export function search(data: Dataset): Workload {
   return {
     data,
     tool: `${data.orders}_list`,
     sql: `select ${ORDER_COLUMNS} from ${data.orders} o
-      where (o.title ilike $1 or o.owner ilike $1) and o.deleted_at is null order by o.id limit ${PAGE_ROWS}`,
+      where (o.title ilike $1 or o.owner ilike $1) and o.deleted_at is null order by o.id + 0 limit ${PAGE_ROWS}`,
     call(draw) {
       const lot = draw % (data.rows / ORDERS_PER_LOT);
       return {

@@ -60,7 +60,8 @@ export async function compare<Name extends string>(
   roundCount: number,
 ): Promise<Record<Name, Figures>> {
   const entries = Object.entries<Side>(sides).map(([name, side]) => ({ name, side, rounds: [] as Round[] }));
-  for (const { side } of entries) await warmUp(side, load);
+  // A plain read is listed last, and warms a new process better than a slow query does.
+  for (const { side } of entries.toReversed()) await warmUp(side, load);
   for (const round of range(1, roundCount)) {
     for (const { side, rounds } of round % 2 ? entries : entries.toReversed()) {
       rounds.push(await runRound(side, { ...load, seed: load.seed + round }));

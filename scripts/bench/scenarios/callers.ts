@@ -34,8 +34,8 @@ export const oauth: Scenario = async (run) => {
       { section: SECTION, label, connections: BUSY },
       {
         'static token, no rule': gatewaySide(gateway, workloadOn(STANDARD), era),
-        '1,000 OAuth callers, row rule': gatewaySide(many, workloadOn(RULED), era),
         'one OAuth caller, row rule': gatewaySide(one, workloadOn(RULED), era),
+        '1,000 OAuth callers, row rule': gatewaySide(many, workloadOn(RULED), era),
       },
     );
     const ratio = figures['one OAuth caller, row rule'].rate / figures['static token, no rule'].rate;
