@@ -6,7 +6,8 @@ import { delimiter, join } from 'node:path';
 export interface ServerPackage {
   /** The programs that must sit in one folder. */
   readonly programs: readonly string[];
-  readonly debian: string;
+  /** Unset when Debian's is too old. */
+  readonly debian?: string;
   /** Left out where conda-forge has none. */
   readonly conda?: string;
   readonly homebrew: string;
@@ -42,27 +43,33 @@ export function installWithConda(conda: string): void {
 }
 
 /** The folder that holds a server's programs. Installs them when they are missing and this account can. */
-export function programFolder(wanted: ServerPackage): string {
+export function findOrInstall(wanted: ServerPackage): string | undefined {
   const installers = [
     (): void => {
-      if (!isRoot) return;
+      if (!isRoot || !wanted.debian) return;
       run('apt-get', 'update', '-qq');
       run('apt-get', 'install', '-y', '-qq', '--no-install-recommends', wanted.debian);
     },
     (): void => void (wanted.conda && installWithConda(wanted.conda)),
   ];
   let folder = findFolder(wanted);
-  if (!folder) console.error(`${wanted.programs.join(' and ')} not found; trying to install ${wanted.debian}.`);
+  if (!folder) console.error(`${wanted.programs.join(' and ')} not found; trying to install.`);
   for (const install of installers) {
     if (folder) break;
     install();
     folder = findFolder(wanted);
   }
+  return folder;
+}
+
+/** As `findOrInstall`, for programs that the caller cannot do without. */
+export function programFolder(wanted: ServerPackage): string {
+  const folder = findOrInstall(wanted);
   if (folder) return folder;
   throw new Error(
     [
       `This needs ${wanted.programs.join(' and ')} on the PATH. Install with one of:`,
-      `  sudo apt-get install ${wanted.debian}`,
+      ...(wanted.debian ? [`  sudo apt-get install ${wanted.debian}`] : []),
       `  brew install ${wanted.homebrew}`,
       ...(wanted.conda ? [`  micromamba install -c conda-forge ${wanted.conda}`] : []),
     ].join('\n'),

@@ -58,7 +58,7 @@ export async function migrateApp(
   let database: Database | undefined;
   try {
     const settings = readEnvironment(z.object(databaseSettings), reached.environment);
-    if (!reached.lock) await checkConnection(settings.DATABASE_URL);
+    if (!reached.lock) await checkConnection(settings);
     database = new Database(settings, { embedded: reached.lock !== undefined });
     return await migrate(database, app, { ...options, exact: true });
   } finally {

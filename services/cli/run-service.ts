@@ -3,17 +3,19 @@ import { z } from 'zod';
 import { commonSettings, readEnvironment } from '../../shared/environment.js';
 import { log } from '../../shared/log.js';
 import type { Service } from '../../shared/service.js';
+import { startTracing, tracer } from '../../shared/tracing/tracer.js';
 
 const { LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS } = commonSettings;
 const processSettings = z.object({ LOG_LEVEL, SHUTDOWN_DELAY_MS, SHUTDOWN_TIMEOUT_MS });
 const FLUSH_MS = 5000;
 
-/** Makes this process one service: its log level, its process metrics, a graceful stop and a reload on signals. */
+/** Makes this process one service: its log level, its process metrics, its traces, a graceful stop and a reload on signals. */
 export async function runService(name: 'core' | 'gateway', start: () => Promise<Service>): Promise<void> {
   const settings = readEnvironment(processSettings, process.env);
   log.level = settings.LOG_LEVEL;
   log.setBindings({ service: name });
   collectDefaultMetrics();
+  await startTracing(name, process.env);
 
   let service: Service | undefined;
   let stopping = false;
@@ -31,6 +33,7 @@ export async function runService(name: 'core' | 'gateway', start: () => Promise<
       settings.SHUTDOWN_DELAY_MS + settings.SHUTDOWN_TIMEOUT_MS + FLUSH_MS,
     );
     await service.close();
+    await tracer?.flush();
     process.exit();
   }
   // `disconnect` is the end of a parent that started this process with an IPC channel, as `postern start` does.

@@ -14,7 +14,7 @@ export interface CoreOptions {
 
 /** A core that can run operations, on a migrated database. It serves nothing. End it with `database.close()`. */
 export async function openCore(app: App, config: CoreConfig, { embedded }: CoreOptions = {}): Promise<Core> {
-  if (!embedded) await checkConnection(config.DATABASE_URL);
+  if (!embedded) await checkConnection(config);
   const database = new Database(config, { embedded });
   try {
     await verifyAdoptedTables(database, app);

@@ -1,6 +1,7 @@
 import { Counter } from 'prom-client';
 import { SetupError } from '../../shared/errors.js';
 import { log } from '../../shared/log.js';
+import { startAtZero } from '../../shared/metrics.js';
 import { verifyAdoptedTables } from './adopt/verify.js';
 import type { App } from './app/model.js';
 import type { Core } from './context.js';
@@ -13,6 +14,7 @@ const reloads = new Counter({
   help: 'Reloads of the app file',
   labelNames: ['outcome'],
 });
+startAtZero(reloads, 'outcome', ['applied', 'unchanged', 'failed']);
 
 /** Gives a function that serves the app as `load` now finds it. Reloads run one at a time and never reject. */
 export function createReloader(core: Core, load: () => Promise<App>): () => Promise<void> {

@@ -7,7 +7,7 @@ import { databaseSettings } from '../../core/database/settings.js';
 
 export async function run(options: IntrospectOptions): Promise<void> {
   const settings = readEnvironment(z.object(databaseSettings), process.env);
-  await checkConnection(settings.DATABASE_URL);
+  await checkConnection(settings);
   const database = new Database(settings);
   try {
     process.stdout.write(await introspect(database, options));

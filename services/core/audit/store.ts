@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import pg from 'pg';
 import { Counter } from 'prom-client';
 import { log } from '../../../shared/log.js';
+import { startAtZero } from '../../../shared/metrics.js';
 import type { Database } from '../database/database.js';
 
 const REJECTED_TEXT_LENGTH = 16_384;
@@ -12,6 +13,7 @@ const rejectedEvents = new Counter({
   help: 'Audit events that PostgreSQL refused as they were, by how they were kept',
   labelNames: ['kept'],
 });
+startAtZero(rejectedEvents, 'kept', ['without_input', 'set_aside']);
 
 /** Gives the SQLSTATE when PostgreSQL refuses the data itself, and throws when trying again could help. */
 async function insert(database: Database, eventsJson: string, onConflict = ''): Promise<string | undefined> {

@@ -4,6 +4,7 @@ import { Histogram } from 'prom-client';
 import { PosternError } from '../../../shared/errors.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
+import { tracer } from '../../../shared/tracing/tracer.js';
 import { Admission, POOL_WAIT_MS, type Claim } from './admission.js';
 import type { DatabaseSettings } from './settings.js';
 import { quoteName } from './sql-text.js';
@@ -57,6 +58,14 @@ function outcomeUnknown(): PosternError {
   );
 }
 
+export function connectionOptions({ DATABASE_URL, DATABASE_POOLER }: DatabaseSettings): pg.ClientConfig {
+  return {
+    connectionString: DATABASE_URL,
+    application_name: 'postern',
+    ...(!DATABASE_POOLER && { statement_timeout: LIMITS.statementMs, lock_timeout: LOCK_TIMEOUT_MS }),
+  };
+}
+
 /** The one path to PostgreSQL. knex owns the pool and builds DDL; hot statements go straight to its pg connections. */
 export class Database implements Queryable {
   readonly knex: Knex;
@@ -80,11 +89,9 @@ export class Database implements Queryable {
     this.knex = createKnex({
       client: 'pg',
       connection: {
-        connectionString: settings.DATABASE_URL,
-        application_name: 'postern',
+        ...connectionOptions(settings),
         connectionTimeoutMillis: POOL_WAIT_MS,
         keepAlive: true,
-        ...(!this.#pooled && { statement_timeout: LIMITS.statementMs, lock_timeout: LOCK_TIMEOUT_MS }),
       } as Knex.PgConnectionConfig,
       pool: {
         min: embedded ? 1 : 0,
@@ -186,13 +193,9 @@ export class Database implements Queryable {
     whenLost: () => PosternError,
   ): Promise<pg.QueryResult> {
     const name = values.length > 0 ? this.#names?.nameOf(text) : undefined;
+    const query = { name, text, values: values as unknown[], query_timeout: CLIENT_TIMEOUT_MS } as pg.QueryConfig;
     try {
-      return await connection.query({
-        name,
-        text,
-        values: values as unknown[],
-        query_timeout: CLIENT_TIMEOUT_MS,
-      } as pg.QueryConfig);
+      return await (tracer ? tracer.statement(text, () => connection.query(query)) : connection.query(query));
     } catch (error) {
       if (!isDisconnect(error)) {
         // Another replica's migration changed a column under a prepared statement.

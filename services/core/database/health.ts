@@ -3,7 +3,8 @@ import pg from 'pg';
 import { Gauge } from 'prom-client';
 import { SetupError } from '../../../shared/errors.js';
 import { log } from '../../../shared/log.js';
-import type { Database } from './database.js';
+import { connectionOptions, type Database } from './database.js';
+import type { DatabaseSettings } from './settings.js';
 
 const START_WAIT_MS = 10_000;
 const PING_MS = 2000;
@@ -13,15 +14,18 @@ const FRESH_MS = 1000;
 const STARTING_CODES = new Set(['ECONNREFUSED', 'ECONNRESET', '57P03']);
 
 /** Waits a little for PostgreSQL, then says why it cannot be used. The pool would only report a timeout. */
-export async function checkConnection(connectionString: string): Promise<void> {
+export async function checkConnection(settings: DatabaseSettings): Promise<void> {
   const deadline = Date.now() + START_WAIT_MS;
   for (let attempt = 0; ; attempt++) {
     try {
-      const client = new pg.Client({ connectionString, connectionTimeoutMillis: START_WAIT_MS });
+      const client = new pg.Client({ ...connectionOptions(settings), connectionTimeoutMillis: START_WAIT_MS });
       await client.connect();
       return await client.end();
     } catch (error) {
       const { code = '', message } = error as NodeJS.ErrnoException;
+      if (message.includes('unsupported startup parameter')) {
+        throw new SetupError(`DATABASE_URL leads to a connection pooler (${message}). Set DATABASE_POOLER=true.`);
+      }
       if (!STARTING_CODES.has(code) || Date.now() > deadline) {
         throw new SetupError(`DATABASE_URL: cannot connect to PostgreSQL: ${message || code}`);
       }

@@ -5,6 +5,7 @@ import { groupByTurn } from '../../../shared/group-by-turn.js';
 import { log } from '../../../shared/log.js';
 import type { RedisClient } from '../../../shared/redis.js';
 import { serializeAuditEvent } from '../../../shared/storable-event.js';
+import { tracer } from '../../../shared/tracing/tracer.js';
 import type { GatewayConfig } from '../config.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import { withRetries, type CoreConnection } from '../core-client/connection.js';
@@ -12,6 +13,7 @@ import { fallback } from '../fallback.js';
 import { eventsOf, type Ending } from './events.js';
 import { countCall } from './metrics.js';
 import type { ToolCall } from './tool-call.js';
+import { spanOf } from './trace.js';
 
 const MAX_GROUP = 256;
 
@@ -75,6 +77,7 @@ export function createRecorder(
       countCall(tool, event, seconds);
       log.debug({ callId: event.id, tool, role: event.caller_role, outcome: event.outcome }, 'Answered a call');
     }
+    tracer?.callEnded(spanOf(call, events[0]!));
     return !config.MCP_AUDIT_ENABLED || enqueue(events);
   };
 }

@@ -4,6 +4,7 @@ import { groupByTurn } from '../../../shared/group-by-turn.js';
 import type { ExecuteInput, Finished } from '../../../shared/internal-api.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
+import { startAtZero } from '../../../shared/metrics.js';
 import type { Operation, Outcome } from '../../../shared/operation.js';
 import { retryPause, type CoreConnection } from './connection.js';
 import { CoreFailure } from './link.js';
@@ -33,6 +34,7 @@ const failures = new Counter({
   help: 'Calls that got no answer from the core, by what became of them',
   labelNames: ['result'],
 });
+startAtZero(failures, 'result', ['retried', 'nothing_done', 'outcome_unknown']);
 
 export interface CoreCall {
   readonly id: string;

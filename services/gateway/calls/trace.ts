@@ -1,0 +1,22 @@
+import { isPlainObject } from '../../../shared/arguments.js';
+import type { AuditEvent } from '../../../shared/audit-event.js';
+import type { EndedCall } from '../../../shared/tracing/tracer.js';
+import type { ToolCall } from './tool-call.js';
+
+/** Named as in OpenTelemetry's conventions for MCP. It holds no argument and no result. */
+export function spanOf({ id, known, name, caller, params, startedAt }: ToolCall, event: AuditEvent): EndedCall {
+  const tool = known ? name : 'unknown';
+  return {
+    callId: id,
+    name: `tools/call ${tool}`,
+    attributes: {
+      'mcp.method.name': 'tools/call',
+      'gen_ai.tool.name': tool,
+      'postern.role': caller.role,
+      'postern.outcome': event.outcome,
+    },
+    startedAt,
+    errorCode: event.error_code,
+    traceparent: isPlainObject(params._meta) ? params._meta.traceparent : undefined,
+  };
+}
