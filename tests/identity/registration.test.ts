@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { authorize, requestTokens, sessionCookie, userTokens } from '../../scripts/servers/oauth.js';
+import { authorize, registerClient, requestTokens, sessionCookie, userTokens } from '../../scripts/servers/oauth.js';
 import { announceResources } from '../../services/core/identity/resources.js';
+import { sweepSignIn } from '../../services/core/identity/sweep.js';
 import { startCore, type CoreService } from '../../services/core/start.js';
 import { appFile, freshDatabase, postJson, TEST_SECRETS } from '../support/index.js';
 import { NOTES, PASSWORD } from './notes-app.js';
@@ -108,4 +109,17 @@ test('a document that is missing, or describes another client, gets an error pag
   documents.set(borrowed, { ...PUBLIC, client_id: `${WEB}.json`, client_name: 'Borrower', redirect_uris: [WEB] });
   for (const clientId of [borrowed, 'https://absent.example.com/client.json'])
     expect(await consentPage(clientId, WEB)).toContain('could not be fetched, or is not valid');
+});
+
+test('a registration that nobody consented to is swept after 30 days', async () => {
+  const { core } = service;
+  const [unused, used] = [await registerClient(service.url), await registerClient(service.url)];
+  await userTokens(service.url, { cookie, clientId: used });
+  await core.database.query(`update auth."oauthClient" set "updatedAt" = now() - interval '31 days'`);
+  await core.database.transaction((transaction) => sweepSignIn(transaction, core));
+  const left = await core.database.query('select "clientId" from auth."oauthClient" where "clientId" in ($1, $2)', [
+    unused,
+    used,
+  ]);
+  expect(left).toEqual([{ clientId: used }]);
 });

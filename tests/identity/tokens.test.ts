@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { decodeJwt, decodeProtectedHeader, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { authorize, serviceToken, userTokens } from '../../scripts/servers/oauth.js';
+import { authorize, REDIRECT_URI, serviceToken, userTokens } from '../../scripts/servers/oauth.js';
 import { apiToken, bearer, callTool, mcpToken, postJson, startStack, type Stack } from '../support/index.js';
 import {
   connectedUser,
@@ -115,10 +115,29 @@ test('tokens for MCP and for the API each open only their own door', async () =>
   expect(await redeem(stack, asked)).toMatchObject({ error: 'invalid_target' });
 });
 
-test.each([undefined, `${RESOURCE}/`])('a client that asks for the resource %s gets a JWT for the gateway', async (resource) => {
-  const { cookie, clientId } = user;
-  const { access_token } = await userTokens(stack.coreUrl, { cookie, clientId, ...(resource && { resource }) });
-  expect(decodeJwt(access_token).aud).toBe(RESOURCE);
+test.each([undefined, `${RESOURCE}/`])(
+  'a client that asks for the resource %s gets a JWT for the gateway',
+  async (resource) => {
+    const { cookie, clientId } = user;
+    const { access_token } = await userTokens(stack.coreUrl, { cookie, clientId, ...(resource && { resource }) });
+    expect(decodeJwt(access_token).aud).toBe(RESOURCE);
+  },
+);
+
+test('a frontend that an admin made needs consent only once', async () => {
+  const { clientId, cookie } = await connectedUser(stack, { audience: 'api' });
+  const pkce = { code_challenge: 'c'.repeat(43), code_challenge_method: 'S256' };
+  const query = new URLSearchParams({
+    client_id: clientId,
+    redirect_uri: REDIRECT_URI,
+    response_type: 'code',
+    ...pkce,
+  });
+  const reply = await fetch(`${stack.coreUrl}/api/auth/oauth2/authorize?${query}`, {
+    headers: { cookie, accept: 'application/json' },
+    redirect: 'manual',
+  });
+  expect(await reply.json()).toMatchObject({ url: expect.stringContaining(`${REDIRECT_URI}?code=`) });
 });
 
 test('a code needs its PKCE verifier', async () => {
@@ -149,6 +168,13 @@ test('a service client acts for itself with its role, and needs its secret', asy
   expect(record.owner).toBe(client.clientId);
   await expect(serviceToken(stack.coreUrl, { ...client, clientSecret: 'wrong' })).rejects.toThrow('invalid_client');
 
+  const byHeader = await fetch(`${stack.coreUrl}/api/auth/oauth2/token`, {
+    method: 'POST',
+    headers: { authorization: `Basic ${btoa(`${client.clientId}:${client.clientSecret}`)}` },
+    body: new URLSearchParams({ grant_type: 'client_credentials' }),
+  });
+  expect(await byHeader.json()).toMatchObject({ scope: 'mcp:read mcp:write' });
+
   const reader = await admin.clients.createService.mutate({ name: 'Reader', role: 'member', readOnly: true });
   expect(await toolNames(stack.mcpUrl, await serviceToken(stack.coreUrl, reader))).not.toContain('desk_notes_create');
 });
@@ -165,7 +191,9 @@ test('users of one client have a quota each, which a new token does not renew', 
 
 test('a token already seen is not verified again', async () => {
   const verified = async () =>
-    /verifications_total\{outcome="accepted".*\} (\d+)/.exec(await (await fetch(`${stack.gatewayUrl}/metrics`)).text())![1];
+    /verifications_total\{outcome="accepted".*\} (\d+)/.exec(
+      await (await fetch(`${stack.gatewayUrl}/metrics`)).text(),
+    )![1];
   await listTools(stack.mcpUrl, user.token);
   const before = await verified();
   for (let call = 0; call < 20; call++) expect((await listTools(stack.mcpUrl, user.token)).status).toBe(200);
@@ -256,4 +284,10 @@ test('a new signing key is taken up with no restart, and tokens of the old one s
   expect(decodeProtectedHeader(token).kid).not.toBe(decodeProtectedHeader(user.token).kid);
   expect(await statuses(token)).toEqual([200, 200]);
   expect(await statuses(await resigned(stack, user.token, { jti: 'not seen yet' }))).toEqual([200, 200]);
+});
+
+test('once the keys are deleted, a refresh gives a token under a new one', async () => {
+  const { clientId, refreshToken } = await connectedUser(stack);
+  await stack.sql('delete from auth.jwks');
+  expect(await statuses((await refresh(stack, clientId, refreshToken)).access_token)).toEqual([200, 200]);
 });

@@ -56,8 +56,11 @@ test('the printed settings work as they are', async () => {
   expect([launch.command, launch.args[0]].map(isAbsolute)).toEqual([true, true]);
   const client = new Client({ name: 'desktop', version: '1.0.0' });
   await client.connect(new StdioClientTransport({ ...launch, cwd: freshFolder() }));
-  expect((await client.listTools()).tools.map(({ name }) => name)).toContain('helpdesk_tickets_create');
-  await client.close();
+  const overHttp = await connectLegacy(url, secret('MCP_TOKEN_MEMBER'));
+  const [bridged, direct] = await Promise.all([client.listTools(), overHttp.listTools()]);
+  expect(bridged.tools.map(({ name }) => name)).toContain('helpdesk_tickets_create');
+  expect(bridged).toEqual(direct);
+  await Promise.all([client.close(), overHttp.close()]);
 });
 
 test('each role sees its own part of the sample rows', async () => {

@@ -53,7 +53,7 @@ export const showConsent: PageHandler = async (core, request) => {
       <form method="post">
         <fieldset>
           <legend>What it may do</legend>
-          ${asksToWrite && choice('write', 'Read and write', 'See, create, change and delete records, and run actions.', true)}
+          ${asksToWrite && choice('write', 'Read and write', 'See, create, change and delete records and run actions, as far as your role allows.', true)}
           ${choice('read', 'Read only', 'See records. Change nothing.', !asksToWrite)}
         </fieldset>
         <div class="actions">

@@ -18,7 +18,6 @@ body {
 header, main { max-width: 28rem; margin: 0 auto; }
 header { padding: 0 0.25rem 0.75rem; color: var(--muted); font-weight: 600; }
 main { padding: 2rem; background: var(--card); border: 1px solid var(--line); border-radius: 0.75rem; }
-@media (max-width: 30rem) { body { padding-top: 1.5rem; } main { padding: 1.25rem; } }
 h1 { margin: 0 0 0.5rem; font-size: 1.4rem; line-height: 1.25; }
 h2 { margin: 1.5rem 0 0.5rem; padding-top: 1.25rem; border-top: 1px solid var(--line); font-size: 1.05rem; }
 p { margin: 0 0 1rem; }
@@ -55,4 +54,11 @@ legend { padding: 0; font-weight: 600; }
 .choice:has(:checked) { border-color: var(--accent); background: var(--tint); }
 .choice input { flex: none; width: 1.1rem; height: 1.1rem; margin: 0.2rem 0 0; accent-color: var(--accent); }
 .row { display: flex; gap: 1rem; align-items: center; justify-content: space-between; margin-top: 0.75rem; }
+@media (max-width: 30rem) {
+  body { padding-top: 1.5rem; }
+  main { padding: 1.25rem; }
+  dl { display: block; }
+  dd { margin-bottom: 0.6rem; }
+  .row { flex-wrap: wrap; gap: 0.5rem 1rem; }
+}
 `;
