@@ -8,7 +8,7 @@ export function didYouMean(given: string, known: Iterable<string>): string {
   let nearest: string | undefined;
   let bound = Math.max(2, Math.floor(given.length / 3)) + 1;
   for (const name of known) {
-    const edits = distance(given.toLowerCase(), name.toLowerCase());
+    const edits = distance(given.normalize('NFKC').toLowerCase(), name.toLowerCase());
     if (edits < bound) [nearest, bound] = [name, edits];
   }
   return nearest === undefined ? '' : ` Did you mean "${nearest}"?`;

@@ -97,6 +97,15 @@ test('a byte order mark and Windows line ends change nothing', async () => {
   expect((await loadApp(writeFiles({ 'app.yaml': yaml }))).description).toBe('Café orders');
 });
 
+test.each([
+  ['UTF-16', (yaml: string) => Buffer.from(`\ufeff${yaml}`, 'utf16le')],
+  ['lone carriage returns', (yaml: string) => yaml.replaceAll('\n', '\r')],
+])('a file saved with %s is the same app', async (_, save) => {
+  const yaml = '# Desk\nname: a\ndescription: Café\n';
+  const [saved, clean] = await Promise.all([save(yaml), yaml].map((it) => loadApp(writeFiles({ 'app.yaml': it }))));
+  expect(saved).toMatchObject({ description: 'Café', revision: clean!.revision });
+});
+
 test('a number too long for a double keeps its digits', async () => {
   const field = '{ name: total, type: decimal, default: 9876543210987654.000001 }';
   const app = await loadApp(writeFiles({ 'app.yaml': `name: shop\ntables: [{ name: t, fields: [${field}] }]` }));
@@ -107,7 +116,14 @@ const doubling = Array.from({ length: 30 }, (_, level) => `  - &a${level + 1} [*
 
 test.each([
   ['a repeated key', 'name: a\nname: b', 'app.yaml:2: The key "name" is given twice'],
-  ['an empty file', '', 'must be a mapping'],
+  ['an empty file', '', 'This file is empty'],
+  ['a no-break space after a key', 'name:\u00a0a\nversion: 1.0.0', 'app.yaml:1: This line has a no-break space'],
+  [
+    'no-break spaces as indentation',
+    'name: a\nauth:\n\u00a0\u00a0allowSignUp: true',
+    'app.yaml:3: This line has a no-break',
+  ],
+  ['a key with no value', 'name: a\ndescription:', 'description: has no value'],
   ['two documents', 'name: a\n---\nname: b', 'app.yaml:2: This is not valid YAML or JSON. A file holds one document'],
   ['another encoding', Buffer.from('name: a\ndescription: Café', 'latin1'), 'Save it as UTF-8'],
   ['an unknown tag', 'name: !env NAME', 'Unresolved tag'],

@@ -31,6 +31,7 @@ export function issueText(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type': {
       if (issue.input === undefined) return 'is required';
+      if (issue.input === null) return `has no value, and must be ${TYPE_WORDS[issue.expected] ?? issue.expected}`;
       const needsQuotes = issue.expected === 'string' && ['number', 'boolean'].includes(typeof issue.input);
       return `must be ${TYPE_WORDS[issue.expected] ?? issue.expected}${needsQuotes ? '. Put it in quotes' : ''}`;
     }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, extname, resolve } from 'node:path';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { isAlias, isMap, isScalar, LineCounter, parseDocument, type ParsedNode, type YAMLMap } from 'yaml';
 import { scalarValue } from './scalars.js';
 
@@ -8,6 +9,8 @@ const MAX_BYTES = 8 * 1024 * 1024;
 const MAX_VALUES = 1_000_000;
 const MAX_DEPTH = 64;
 const EXTENSIONS = ['.yaml', '.yml', '.json'];
+const NO_BREAK_SPACE =
+  'This line has a no-break space, as text copied from a web page may. Type a plain space instead.';
 
 export interface Place {
   readonly file: string;
@@ -109,7 +112,7 @@ export class Source {
   #parse(path: string, depth: number): unknown {
     let text: string;
     try {
-      text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+      text = readText(path);
     } catch (error) {
       const reason = error instanceof TypeError ? 'Save it as UTF-8.' : (error as Error).message;
       return this.#fail({ file: path, line: 1 }, `This file cannot be read. ${reason}`);
@@ -124,9 +127,18 @@ export class Source {
     });
     // One slip in indentation upsets every line after it, so only the first fault is worth reading.
     const fault = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-    if (!fault) return this.#convert(contents, file, depth);
+    if (!fault)
+      return contents ? this.#convert(contents, file, depth) : this.#fail(placeIn(file, 0), 'This file is empty.');
+    const place = placeIn(file, fault.pos[0]);
+    if (
+      text
+        .split('\n', place.line)
+        .at(-1)
+        ?.match(/(^\s*|[:-])\u00a0/)
+    )
+      return this.#fail(place, NO_BREAK_SPACE);
     const reason = fault.code === 'MULTIPLE_DOCS' ? 'A file holds one document; remove this "---"' : fault.message;
-    return this.#fail(placeIn(file, fault.pos[0]), `This is not valid YAML or JSON. ${reason}.`);
+    return this.#fail(place, `This is not valid YAML or JSON. ${reason}.`);
   }
 
   #convert(node: ParsedNode | null, file: OpenFile, depth: number): unknown {
@@ -159,6 +171,7 @@ export class Source {
       const place = placeIn(file, (pair.key ?? node).range[0]);
       if (!isScalar(pair.key)) return this.#fail(place, 'A key must be plain text. Put a {{template}} in quotes.');
       const key = pair.key.source;
+      if (pair.key.type === 'PLAIN' && key.includes('\u00a0')) return this.#fail(place, NO_BREAK_SPACE);
       const value = this.#convert(pair.value, file, depth + 1);
       if (written.has(key)) this.#fail(place, `The key "${key}" is given twice.`);
       written.add(key);
@@ -185,6 +198,12 @@ export class Source {
     this.#places.set(record, places);
     return record;
   }
+}
+
+/** Windows PowerShell writes `postern introspect > app.yaml` as UTF-16. The parser takes no lone CR for a line end. */
+function readText(path: string): string {
+  const bytes = readFileSync(path);
+  return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
 }
 
 function placeIn(file: OpenFile, offset: number): Place {
