@@ -146,6 +146,13 @@ test('a code needs its PKCE verifier', async () => {
   expect(Object.keys(refused).sort()).toEqual(['error', 'error_description']);
 });
 
+test('parallel calls that each refresh all get the same new tokens', async () => {
+  const { clientId, refreshToken } = await connectedUser(stack);
+  const replies = await Promise.all([1, 2, 3, 4].map(() => refresh(stack, clientId, refreshToken)));
+  const { refresh_token } = replies.find((reply) => !reply.error);
+  expect(replies).toMatchObject(Array(4).fill({ refresh_token }));
+});
+
 test('a client that narrows its scope in a refresh can go on refreshing', async () => {
   const { clientId, refreshToken } = await connectedUser(stack);
   const narrowed = await refresh(stack, clientId, refreshToken, { scope: 'mcp:read' });

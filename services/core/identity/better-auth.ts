@@ -9,7 +9,7 @@ import type { AuthModel } from '../app/model.js';
 import type { Core } from '../context.js';
 import { posternColumns } from './auth-tables.js';
 import { AUTH_PATH, PAGES, requireBuiltInAuth } from './built-in.js';
-import { hashClientSecret, readClient } from './clients.js';
+import { hashSecret, readClient } from './clients.js';
 import { standingGrantId } from './grants.js';
 import { pooledDialect } from './kysely-pool.js';
 import { resourcesFor } from './resources.js';
@@ -99,7 +99,8 @@ function optionsFor(core: Core, { allowSignUp, defaultRole, password }: AuthMode
         clientRegistrationDefaultApplicationType: 'infer',
         enforcePerClientResources: false,
         refreshTokenReuseInterval: REFRESH_RETRY_SECONDS,
-        storeClientSecret: { hash: hashClientSecret },
+        storeClientSecret: { hash: hashSecret },
+        storeTokens: { hash: hashSecret },
         extensions: [{ claims: { accessToken: (input) => accessTokenClaims(core, input) } }],
       }),
       cimd({ fetchClientMetadataResource, metadataProfile: 'mcp-2026-07-28' }),

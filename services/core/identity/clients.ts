@@ -23,8 +23,8 @@ interface NewClient {
 
 const COLUMNS = `"clientId", name, audience, role, "redirectUris", not scopes @> '"${WRITE_SCOPE}"' as "readOnly"`;
 
-/** Secrets are long and random, so a fast hash is enough. */
-export function hashClientSecret(secret: string): string {
+/** Client secrets and refresh tokens are long and random, so a fast hash is enough. */
+export function hashSecret(secret: string): string {
   return hash('sha256', secret, 'base64url');
 }
 
@@ -54,7 +54,7 @@ export async function createServiceClient(
   const clientSecret = randomBytes(32).toString('base64url');
   const created = await insertClient(core, client, {
     role: client.role,
-    clientSecret: hashClientSecret(clientSecret),
+    clientSecret: hashSecret(clientSecret),
     grantTypes: ['client_credentials'],
     redirectUris: [],
     scopes: scopesFor(client),

@@ -13,6 +13,7 @@ import { AUTH_PATH, PAGES } from './built-in.js';
 import { callAuth, type AuthCall } from './call-auth.js';
 import { placeCredentials } from './client-credentials.js';
 import { settleAuthorization, settleRegistration, settleTokenRequest } from './oauth-requests.js';
+import { lostRefreshRace } from './refresh-race.js';
 import { formOf, jsonOf, queryText, readInput } from './request-input.js';
 import { mayUseCookies } from './same-origin.js';
 
@@ -59,6 +60,16 @@ export function authEndpoints(core: Core): Router {
     response.redirect(303, `${PAGES.error}?error=${error}`);
   };
 
+  const issueTokens: RequestHandler = async (request, response) => {
+    const body = formOf(request);
+    const { client, authorization } = await placeCredentials(core, body, request.headers.authorization);
+    await settleTokenRequest(core, body, client);
+    const ask = (): Promise<Response> =>
+      callAuth(core, request, { path: '/oauth2/token', body, headers: { authorization } });
+    const reply = await ask();
+    await relay(reply.status === 400 && (await lostRefreshRace(core, body)) ? await ask() : reply, response);
+  };
+
   function withSession(request: Request, attempt?: AuthCall['attempt']): AuthCall {
     const body = request.method === 'POST' ? jsonOf(request) : undefined;
     return { path: request.path, body, headers: { cookie: request.headers.cookie }, attempt };
@@ -77,15 +88,7 @@ export function authEndpoints(core: Core): Router {
       '/jwks',
       forward(() => ({ path: '/jwks' })),
     )
-    .post(
-      '/oauth2/token',
-      forward(async (request) => {
-        const body = formOf(request);
-        const { client, authorization } = await placeCredentials(core, body, request.headers.authorization);
-        await settleTokenRequest(core, body, client);
-        return { path: '/oauth2/token', body, headers: { authorization } };
-      }),
-    )
+    .post('/oauth2/token', issueTokens)
     .post(
       '/oauth2/revoke',
       forward(async (request) => {
