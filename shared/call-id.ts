@@ -3,12 +3,26 @@ import { randomUUID } from 'node:crypto';
 let prefixMs = 0;
 let prefix = '';
 
+function timePrefix(ms: number): string {
+  const time = ms.toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-7`;
+}
+
 /** A version 7 UUID. `randomUUID` draws on buffered entropy, where the uuid package asks the system for each id. */
 export function newCallId(nowMs: number = Date.now()): string {
   if (nowMs !== prefixMs) {
-    const time = nowMs.toString(16).padStart(12, '0');
     prefixMs = nowMs;
-    prefix = `${time.slice(0, 8)}-${time.slice(8)}-7`;
+    prefix = timePrefix(nowMs);
   }
   return prefix + randomUUID().slice(15);
+}
+
+/** The time at which a call began, in milliseconds. Its audit row's `created_at` is the same. */
+export function timeOfCallId(id: string): number {
+  return parseInt(id.slice(0, 8) + id.slice(9, 13), 16);
+}
+
+/** Sorts before the id of every call that began at this time or later. */
+export function lowestCallId(ms: number): string {
+  return `${timePrefix(ms)}000-0000-000000000000`;
 }

@@ -1,6 +1,7 @@
 import type { Caller } from './caller.js';
 import type { ErrorBody } from './errors.js';
 import type { Operation } from './operation.js';
+import type { ToolOptions } from './tools/compile.js';
 
 /** Each procedure is a POST of its JSON input to `${INTERNAL_PATH}/<name>`. */
 export const INTERNAL_PATH = '/internal/trpc';
@@ -22,3 +23,11 @@ export interface ExecuteInput {
 /** `call` is an index into `ExecuteInput.calls`. */
 export type Finished =
   readonly [call: number, json: string, recordIds: readonly string[]] | readonly [call: number, error: ErrorBody];
+
+/** What a gateway tells the core as it starts, so that the console shows what clients really get. */
+export interface GatewaySettings {
+  readonly endpoint: string;
+  readonly usesTokens: boolean;
+  readonly audited: boolean;
+  readonly tools: ToolOptions;
+}

@@ -1,7 +1,9 @@
 import type { Caller } from '../../shared/caller.js';
 import type { AgentServices } from './agents/start.js';
 import type { Action, App } from './app/model.js';
+import type { AuditDrain } from './audit/drain.js';
 import type { CoreConfig } from './config.js';
+import type { ConsoleLinks } from './console/links.js';
 import type { Database, Transaction } from './database/database.js';
 
 /** What a running core holds for its lifetime. */
@@ -14,6 +16,11 @@ export interface Core {
   app: App;
   /** Set once the core serves. */
   agents?: AgentServices;
+  audit?: AuditDrain;
+  /** Aborted when the core begins to stop, which ends the responses that would otherwise stay open. */
+  stopping?: AbortSignal;
+  /** Only under `postern dev`. */
+  consoleLinks?: ConsoleLinks;
 }
 
 /** What an agent adds to its caller's limits. It may do only what both may do. */

@@ -6,6 +6,7 @@ import { log } from '../../shared/log.js';
 import { agentRoutes } from './agents/api.js';
 import type { Authenticate } from './api/authenticate.js';
 import { API_PREFIX, apiHandler } from './api/handler.js';
+import { CONSOLE_PATH, consoleRoutes } from './console/routes.js';
 import type { Core } from './context.js';
 import { signInRoutes } from './identity/routes.js';
 import { internalHandler } from './internal/handler.js';
@@ -24,9 +25,10 @@ async function webRoutes(core: Core, authenticate: Authenticate): Promise<Expres
   const web = express().disable('x-powered-by').set('trust proxy', core.config.AUTH_TRUSTED_PROXIES);
   web.use(signInRoutes(core));
   web.use(agentRoutes(core, authenticate));
+  web.use(CONSOLE_PATH, consoleRoutes(core));
 
   web.use((_request, response) => {
-    const message = 'The core has nothing at this path. It serves /trpc; MCP is served by the gateway.';
+    const message = 'The core has nothing at this path. It serves /trpc and /console; MCP is served by the gateway.';
     response.status(404).json({ error: { code: 'not_found', message } });
   });
   return web.use(answerFailure);

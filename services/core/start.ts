@@ -45,8 +45,11 @@ export async function startCore(
   await prepareSignIn(core);
 
   /** Work besides requests. It is closed after the last request and before the database. */
-  const background: { close(): Promise<void> }[] = [await startAudit(core), keepLeases(core)];
+  const background: { close(): Promise<void> }[] = [(core.audit = await startAudit(core)), keepLeases(core)];
   background.push((core.agents = await startAgents(core, agentSetup)));
+
+  const stop = new AbortController();
+  core.stopping = stop.signal;
 
   const databaseIsUp = watchDatabase(core.database);
   const routes = await coreRoutes(core, createAuthenticate(core, apiTokens));
@@ -57,6 +60,7 @@ export async function startCore(
     core,
     reload: createReloader(core, load),
     async close() {
+      stop.abort();
       await server.close();
       await Promise.all(background.map((work) => work.close()));
       await core.database.close();

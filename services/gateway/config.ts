@@ -9,7 +9,7 @@ import {
   urlSetting,
   type Environment,
 } from '../../shared/environment.js';
-import type { ToolOptions } from '../../shared/tools/compile.js';
+import { DEFAULT_TOOL_OPTIONS, type ToolOptions } from '../../shared/tools/compile.js';
 import { outsideIssuerSettings } from '../../shared/oauth/settings.js';
 
 const mountPath = z
@@ -29,9 +29,9 @@ const origins = listSetting.pipe(
 
 /** What shapes a tool list, here and in `postern tools`. */
 export const toolSettings = {
-  MCP_EXPOSE_INTERNALS: flagSetting.default(true),
-  MCP_CONFIRM_DESTRUCTIVE: flagSetting.default(true),
-  MCP_TOOL_MODE: z.enum(['full', 'compact'], 'must be full or compact').default('full'),
+  MCP_EXPOSE_INTERNALS: flagSetting.default(DEFAULT_TOOL_OPTIONS.exposeInternals),
+  MCP_CONFIRM_DESTRUCTIVE: flagSetting.default(DEFAULT_TOOL_OPTIONS.confirmDestructive),
+  MCP_TOOL_MODE: z.enum(['full', 'compact'], 'must be full or compact').default(DEFAULT_TOOL_OPTIONS.mode),
 };
 
 const gatewaySettings = z.object({

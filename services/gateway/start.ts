@@ -4,6 +4,7 @@ import { listen } from '../../shared/http/server.js';
 import { log } from '../../shared/log.js';
 import type { Service } from '../../shared/service.js';
 import { StaticTokens } from '../../shared/static-tokens.js';
+import { announce } from './announce.js';
 import { assembleGateway, type Gateway } from './assemble.js';
 import { createAuthenticator } from './auth/strategy.js';
 import { requireTokens, stdioPrincipal } from './auth/token-authenticator.js';
@@ -63,6 +64,7 @@ async function startHttp(config: GatewayConfig, tokens: StaticTokens): Promise<S
     const { core, app } = gateway;
     const endpoint = endpointUrl(config, server.url);
     const authenticator = await createAuthenticator({ config, tokens, core, app, endpoint });
+    await announce(gateway, config, endpoint);
     server.serve(gatewayApp(config, endpoint, authenticator, gateway), () =>
       app.coreIsUp ? undefined : 'the core does not answer',
     );

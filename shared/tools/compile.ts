@@ -11,6 +11,8 @@ export interface ToolOptions {
   readonly exposeInternals: boolean;
 }
 
+export const DEFAULT_TOOL_OPTIONS: ToolOptions = { mode: 'full', confirmDestructive: true, exposeInternals: true };
+
 export interface ToolSet {
   /** In full mode: app tables, automations and actions, the batch tool, then internal tables. */
   readonly definitions: readonly ToolDefinition[];

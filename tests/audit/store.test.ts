@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { storeAuditBatches, storeAuditEvents } from '../../services/core/audit/store.js';
@@ -68,7 +67,7 @@ test('a rejected event is stored without its input, and its neighbours with thei
 test('what cannot be a call at all is set aside once, without its input', async () => {
   const batches = [
     JSON.stringify([event(), event({ id: 'no uuid', input: 'private' })]),
-    JSON.stringify([event({ tool_name: randomBytes(6000).toString('hex') })]),
+    JSON.stringify([event({ tool_name: undefined })]),
     '[{"cut',
     'not \0 json',
     '[]',

@@ -2,6 +2,7 @@ import type { Environment } from '../../../shared/environment.js';
 import type { Service } from '../../../shared/service.js';
 import { tokenSettingName } from '../../../shared/static-tokens.js';
 import type { App } from '../../core/app/model.js';
+import { ConsoleLinks } from '../../core/console/links.js';
 import type { DataFolder } from '../data-folder.js';
 import { passwordFrom } from '../generated-password.js';
 import { startStandalone } from '../standalone.js';
@@ -33,6 +34,7 @@ export async function startDev(appPath: string, seedPath: string | undefined): P
     prepare: seedPath === undefined ? undefined : (core) => seed(core, seedPath),
   });
   const { core, endpoint } = standalone;
+  core.consoleLinks = new ConsoleLinks();
   // On stdio there is no endpoint, and stdout belongs to the client.
   const greet = (): void => void (endpoint && console.log(welcome(core, endpoint, environment)));
   greet();

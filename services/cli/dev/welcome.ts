@@ -1,6 +1,7 @@
 import { clientSettings } from '../../../shared/client-settings.js';
 import { listSetting, type Environment } from '../../../shared/environment.js';
 import { tokenSettingName } from '../../../shared/static-tokens.js';
+import { CONSOLE_PATH } from '../../core/console/routes.js';
 import type { Core } from '../../core/context.js';
 import { builtInAuth, PAGES } from '../../core/identity/built-in.js';
 import { CLI_PATH } from '../gateway-process.js';
@@ -40,8 +41,9 @@ export function welcome(core: Core, endpoint: string, environment: Environment):
     '',
     ...howToSignIn(core, usesTokens),
     `${app.name} is ready, and reloads when its files change. Ctrl-C stops it.`,
-    `  MCP   ${endpoint}`,
-    `  tRPC  ${baseUrl}/trpc`,
+    `  MCP      ${endpoint}`,
+    `  tRPC     ${baseUrl}/trpc`,
+    `  Console  ${baseUrl}${CONSOLE_PATH}/#link=${core.consoleLinks?.issue()}`,
     '',
   ].join('\n');
 }

@@ -1,3 +1,4 @@
+import { consoleRouters } from '../console/router.js';
 import { accessRouters } from '../identity/access-router.js';
 import { undoRouter } from '../undo/router.js';
 import { adminProcedure, router } from './trpc.js';
@@ -10,6 +11,10 @@ export const adminRouter = router({
   }),
   undo: undoRouter,
   ...accessRouters,
+  ...consoleRouters,
 });
 
 export type AdminRouter = typeof adminRouter;
+
+/** The part of `/trpc` that is the same for every app, as a client sees it. */
+export type AdminApi = ReturnType<typeof router<{ admin: AdminRouter }>>;

@@ -17,7 +17,7 @@ export function createAuthenticate(core: Core, apiTokens: StaticTokens): Authent
   return async (request) => {
     const token = bearerToken(request.headers.authorization);
     const verdict = token
-      ? (apiTokens.match(token)?.caller ?? (await judgeJwt(token)))
+      ? (apiTokens.match(token)?.caller ?? core.consoleLinks?.callerOf(token) ?? (await judgeJwt(token)))
       : await judgeSession(core, request);
     if (!verdict) throw new TRPCError({ code: 'UNAUTHORIZED', message: HOW_TO });
     if (!isRefusal(verdict)) return verdict;

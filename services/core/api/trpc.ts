@@ -9,6 +9,7 @@ export type RequestContext = Omit<CallContext, 'callId'>;
 
 const t = initTRPC.context<RequestContext>().create({
   isDev: false,
+  sse: { ping: { enabled: true, intervalMs: 5000 }, client: { reconnectAfterInactivityMs: 15_000 } },
   errorFormatter({ shape, error }) {
     const postern = errorBodyOf(error);
     return { ...shape, message: postern.message, data: { ...shape.data, postern } };

@@ -1,7 +1,10 @@
 import type { MigrationSession } from '../schema/session.js';
 import { createMissingPartitions } from './partitions.js';
 
-/** Every index ends in time or in an id that grows with it, so inserts only append. "C" makes their comparisons cheap. */
+/**
+ * Each index slows every call, so a call that succeeds enters only the key. A call is found by its id through the time
+ * that the id holds; one caller's or one tool's calls are found by reading a period.
+ */
 export async function createAuditTables(session: MigrationSession): Promise<void> {
   const { system } = session;
   await session.query(`
@@ -21,13 +24,10 @@ export async function createAuditTables(session: MigrationSession): Promise<void
       latency_ms double precision not null,
       result_bytes integer,
       record_ids text[],
-      primary key (id, created_at)
+      primary key (created_at, id)
     ) partition by range (created_at);
     create table ${system}.ai_tool_calls_default partition of ${system}.ai_tool_calls default;
-    create index on ${system}.ai_tool_calls (created_at);
-    create index on ${system}.ai_tool_calls (caller_id, created_at);
-    create index on ${system}.ai_tool_calls (tool_name, created_at);
-    create index on ${system}.ai_tool_calls (outcome, created_at) where outcome <> 'success';
+    create index on ${system}.ai_tool_calls (outcome, created_at, id) where outcome <> 'success';
 
     create table ${system}.record_changes (
       id bigserial,
@@ -48,10 +48,7 @@ export async function createAuditTables(session: MigrationSession): Promise<void
     create table ${system}.record_changes_default partition of ${system}.record_changes default;
     create index on ${system}.record_changes (created_at);
     create index on ${system}.record_changes (call_id);
-    create index on ${system}.record_changes (caller_id, created_at);
     create index on ${system}.record_changes (undoes) where undoes is not null;
-    -- A change's id in the activity view.
-    create index on ${system}.record_changes ((lpad(to_hex(id), 32, '0')::uuid));
 
     create view ${system}.activity as
       select id, created_at, 'call'::text as kind, id as call_id, caller_type, caller_id, caller_role, agent,

@@ -1,19 +1,22 @@
 import type { CatalogRunnable } from '../../../shared/catalog.js';
 import type { Access } from '../policy/access.js';
-import { isGranted, mayWrite } from '../policy/grants.js';
+import { firstDenial, unlessGranted, unlessMayWrite, type Denial } from '../policy/denial.js';
 import type { Runnable } from './model.js';
 
 /** The one rule for both listing and running. An agent's scope is made of tables, so it is offered none. */
-export function mayRun({ kind, aiAccess, reach }: Runnable, access: Access): boolean {
-  if (access.agent || (access.surface === 'mcp' && !aiAccess)) return false;
-  const changesThings = reach.writes > 0 || reach.outbound;
-  const admitted = access.principals.every(
-    (principal) =>
-      (!changesThings || mayWrite(principal)) && reach.grants.every((grant) => isGranted(grant, principal)),
-  );
+export function whyNotRun({ kind, name, aiAccess, reach }: Runnable, access: Access): Denial | undefined {
+  const { agent, surface, principals } = access;
+  if (agent) return { rule: 'agent' };
+  if (surface === 'mcp' && !aiAccess) return { rule: 'no-ai-access', name };
   return (
-    admitted && (kind === 'automation' || reach.needs.every(({ table, action }) => access.known(table).may(action)))
+    (reach.writes > 0 || reach.outbound ? unlessMayWrite(principals) : undefined) ??
+    firstDenial(reach.grants, (grant) => unlessGranted(grant, principals, { rule: 'trigger', grant })) ??
+    firstDenial(kind === 'action' ? reach.needs : [], ({ table, action }) => access.known(table).whyNot(action))
   );
+}
+
+export function mayRun(runnable: Runnable, access: Access): boolean {
+  return !whyNotRun(runnable, access);
 }
 
 export function offeredRunnables(access: Access): CatalogRunnable[] {

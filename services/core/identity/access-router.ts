@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { assertStorable } from '../../../shared/arguments.js';
 import { PosternError } from '../../../shared/errors.js';
-import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import { claimText } from '../../../shared/oauth/holder.js';
+import { pageInputs } from '../api/paging.js';
 import { adminProcedure, router } from '../api/trpc.js';
 import type { CallContext } from '../context.js';
 import { assign, listAssignments, setActiveAssignment, unassign } from './assignments.js';
@@ -16,7 +16,7 @@ const text = claimText;
 /** An id or an email. */
 const user = text;
 const record = { table: text, recordId: text };
-const paging = { cursor: text.nullish(), limit: z.int().min(1).max(LIMITS.pageRows).default(50) };
+const paging = { cursor: text.nullish(), ...pageInputs };
 const newClient = { name: text, audience: z.enum(['mcp', 'api']).default('mcp'), readOnly: z.boolean().default(false) };
 const redirectUri = z
   .url({ protocol: /^https?$/, error: 'must be a whole URL, such as https://app.example.com/callback' })

@@ -1,10 +1,11 @@
 import { initTRPC } from '@trpc/server';
 import type { Audience } from '../../../shared/caller.js';
 import type { AppSummary, Catalog } from '../../../shared/catalog.js';
-import type { ExecuteInput } from '../../../shared/internal-api.js';
+import type { ExecuteInput, GatewaySettings } from '../../../shared/internal-api.js';
 import type { Holder } from '../../../shared/oauth/holder.js';
 import { storeAuditEvents } from '../audit/store.js';
 import { buildCatalog } from '../catalog.js';
+import { storeGatewaySettings } from '../console/gateway-settings.js';
 import type { Core } from '../context.js';
 import { resolveCallers } from '../identity/resolve-callers.js';
 import { announceResources } from '../identity/resources.js';
@@ -41,6 +42,10 @@ export const internalRouter = router({
   announceResources: procedure
     .input(fromGateway<string[]>())
     .mutation(({ ctx: { core }, input }) => announceResources(core, input)),
+
+  announceGateway: procedure
+    .input(fromGateway<GatewaySettings>())
+    .mutation(({ ctx: { core }, input }) => storeGatewaySettings(core.database, input)),
 
   signingKeys: procedure.query(({ ctx: { core } }) => signingKeys(core)),
 

@@ -78,6 +78,11 @@ export const SYSTEM_TABLES: InternalTableSpecs = {
     key: ['group_name', 'user_id'],
     shown: { group_name: 'text', user_id: 'text', created_at: 'timestamptz' },
   },
+  gateway_settings: {
+    description: 'The MCP endpoint and tool settings of the gateway that started last.',
+    key: ['only_row'],
+    shown: { only_row: 'boolean', settings: 'jsonb' },
+  },
   migrations: {
     description: "The migrations of Postern's own tables that have run.",
     key: ['name'],

@@ -1,5 +1,5 @@
 import type { Audience } from '../../../shared/caller.js';
-import type { Action, Grant } from '../app/model.js';
+import type { Grant } from '../app/model.js';
 
 /** Whether a permission value admits the audience. Admin always passes; levels give no inheritance. */
 export function isGranted(grant: Grant, { role, groups }: Audience): boolean {
@@ -10,8 +10,4 @@ export function isGranted(grant: Grant, { role, groups }: Audience): boolean {
 /** A viewer, or a grant of read scope alone, never writes, whatever is listed. */
 export function mayWrite({ role, readOnly }: Audience): boolean {
   return role !== 'viewer' && !readOnly;
-}
-
-export function mayPerform(action: Action, grant: Grant, audience: Audience): boolean {
-  return (action === 'read' || mayWrite(audience)) && isGranted(grant, audience);
 }

@@ -1,7 +1,7 @@
 import { TABLE_VERBS, type TableVerb } from '../../../shared/operation.js';
-import type { Action, Field, Grant, Relation, RowRule, Table } from '../app/model.js';
+import type { Action, Field, Relation, RowRule, Table } from '../app/model.js';
 import type { Access } from './access.js';
-import { isGranted, mayPerform } from './grants.js';
+import { firstDenial, unlessGranted, unlessMayWrite, type Denial } from './denial.js';
 
 /** A row rule with the role of the principal that it binds. */
 export interface BoundRule {
@@ -29,20 +29,45 @@ export class TableAccess {
   constructor(table: Table, access: Access) {
     this.table = table;
     this.access = access;
-    this.verbs = TABLE_VERBS.filter((verb) => this.#supports(verb) && this.may(actionOf(verb)) && this.#exposes(verb));
+    this.verbs = TABLE_VERBS.filter((verb) => !this.whyNotVerb(verb));
     this.reachable = this.verbs.includes('read') || this.verbs.includes('list');
     const fields = [...table.fields];
-    this.readable = new Map(fields.filter(([, field]) => this.#mayReadField(field)));
-    this.writable = new Map(fields.filter(([, field]) => this.#mayWriteField(field)));
+    this.readable = new Map(fields.filter(([, field]) => !this.whyNotRead(field)));
+    this.writable = new Map(fields.filter(([, field]) => !this.whyNotWrite(field)));
   }
 
-  /** The role's own right, before any narrowing. Changing a row needs the right to read it too. */
+  /** The role's own right, before any narrowing. */
   may(action: Action): boolean {
+    return !this.whyNot(action);
+  }
+
+  /** Changing a row needs the right to read it too. */
+  whyNot(action: Action): Denial | undefined {
     const { origin, permissions, readOnly } = this.table;
-    if (action !== 'read' && readOnly) return false;
-    if ((action === 'update' || action === 'delete') && !this.may('read')) return false;
-    const grant = origin === 'internal' ? [] : permissions[action];
-    return this.access.principals.every((principal) => mayPerform(action, grant, principal));
+    const { principals } = this.access;
+    if (action !== 'read' && readOnly) return { rule: 'read-only-table' };
+    if (origin === 'internal') return unlessGranted([], principals, { rule: 'internal' });
+    const grant = permissions[action];
+    return (
+      (action === 'update' || action === 'delete' ? this.whyNot('read') : undefined) ??
+      (action === 'read' ? undefined : unlessMayWrite(principals)) ??
+      unlessGranted(grant, principals, { rule: 'table', table: this.table.name, action, grant })
+    );
+  }
+
+  whyNotVerb(verb: TableVerb): Denial | undefined {
+    if (verb !== 'list' && this.table.key.length === 0) return { rule: 'no-key' };
+    return this.whyNot(actionOf(verb)) ?? this.#whyNotExposed(verb);
+  }
+
+  whyNotRead(field: Field): Denial | undefined {
+    if (field.payload && this.#servesAi) return { rule: 'payload' };
+    return this.whyNot('read') ?? this.#whyNotReadName(field.name);
+  }
+
+  whyNotWrite(field: Field): Denial | undefined {
+    if (field.fill !== undefined) return { rule: 'filled' };
+    return this.#whyNotWriteName(field.name) ?? this.#whyNotListed(field.name);
   }
 
   /** The row rules that an action must satisfy. Only admin skips them. */
@@ -54,42 +79,55 @@ export class TableAccess {
 
   /** The relations that exist for the audience. Following one also needs its target to be `reachable`. */
   get relations(): ReadonlyMap<string, Relation> {
-    return (this.#relations ??= new Map([...this.table.relations].filter(([, relation]) => this.#shows(relation))));
+    return (this.#relations ??= new Map(
+      [...this.table.relations].filter(([, relation]) => !this.whyNotRelation(relation)),
+    ));
+  }
+
+  whyNotRelation(relation: Relation): Denial | undefined {
+    if (relation.kind === 'to-one') return firstDenial(relation.from, (field) => this.whyNotRead(field));
+    const target = this.access.known(relation.target);
+    const denial =
+      target.whyNot('read') ?? firstDenial(this.#sidesOf(relation), ([side, name]) => side.#whyNotReadName(name));
+    if (denial || relation.kind === 'many-to-many') return denial;
+    if (!target.reachable) return target.whyNotVerb('list');
+    // The reverse of a hidden foreign key would give its value away.
+    return firstDenial(relation.to, (field) => target.whyNotRead(field));
   }
 
   mayWriteLinks(relation: Relation): boolean {
-    return (
-      relation.kind === 'many-to-many' &&
-      this.relations.has(relation.name) &&
-      this.#sidesOf(relation).every(([side, name]) => side.roleMayWrite(name))
-    );
+    return relation.kind === 'many-to-many' && this.relations.has(relation.name) && !this.whyNotWriteLinks(relation);
   }
 
-  /** By the field rules alone. A hidden field can be written only where its rule says so outright. */
+  /** For a many-to-many relation that the audience can see. */
+  whyNotWriteLinks(relation: Relation): Denial | undefined {
+    return firstDenial(this.#sidesOf(relation), ([side, name]) => side.#whyNotWriteName(name));
+  }
+
+  /** By the field rules alone. */
   roleMayWrite(name: string): boolean {
-    return this.#spellings(name).every((spelling) => {
-      const rule = this.table.fieldRules.get(spelling);
-      return this.#granted(rule?.write ?? rule?.read);
-    });
+    return !this.#whyNotWriteName(name);
   }
 
-  #supports(verb: TableVerb): boolean {
-    return verb === 'list' || this.table.key.length > 0;
-  }
-
-  #exposes(verb: TableVerb): boolean {
+  #whyNotExposed(verb: TableVerb): Denial | undefined {
     const { agent, surface } = this.access;
-    if (agent) return agent.tables.includes(this.table.name) && agent.actions.includes(actionOf(verb));
-    if (surface === 'api' || this.table.origin === 'internal') return true;
-    return this.table.aiAccess?.operations.includes(verb) ?? false;
+    const { name: table, origin, aiAccess } = this.table;
+    if (agent) {
+      return agent.tables.includes(table) && agent.actions.includes(actionOf(verb)) ? undefined : { rule: 'agent' };
+    }
+    if (surface === 'api' || origin === 'internal') return undefined;
+    if (!aiAccess) return { rule: 'no-ai-access', name: table };
+    return aiAccess.operations.includes(verb) ? undefined : { rule: 'operations', table, verb };
   }
 
   get #servesAi(): boolean {
     return this.access.surface === 'mcp' || this.access.agent !== undefined;
   }
 
-  #granted(grant: Grant | undefined): boolean {
-    return grant === undefined || this.access.principals.every((principal) => isGranted(grant, principal));
+  #fieldRule(field: string, right: 'read' | 'write'): Denial | undefined {
+    const grant = this.table.fieldRules.get(field)?.[right];
+    const table = this.table.name;
+    return grant && unlessGranted(grant, this.access.principals, { rule: 'field', table, field, right, grant });
   }
 
   /** A rule or a whitelist may name a foreign key by its column's field or by its relation. */
@@ -99,24 +137,22 @@ export class TableAccess {
     return [name, ...named.map((relation) => relation.name)];
   }
 
-  #listed(name: string): boolean {
+  #whyNotListed(name: string): Denial | undefined {
     const { aiAccess } = this.table;
-    if (!this.#servesAi || aiAccess?.fieldExposure !== 'whitelist') return true;
-    return name === 'id' || this.#spellings(name).some((spelling) => aiAccess.whitelistFields.includes(spelling));
+    if (!this.#servesAi || aiAccess?.fieldExposure !== 'whitelist' || name === 'id') return undefined;
+    const listed = this.#spellings(name).some((spelling) => aiAccess.whitelistFields.includes(spelling));
+    return listed ? undefined : { rule: 'whitelist', table: this.table.name };
   }
 
-  #mayReadName(name: string): boolean {
-    const granted = this.#spellings(name).every((spelling) => this.#granted(this.table.fieldRules.get(spelling)?.read));
-    return granted && this.#listed(name);
+  #whyNotReadName(name: string): Denial | undefined {
+    return firstDenial(this.#spellings(name), (each) => this.#fieldRule(each, 'read')) ?? this.#whyNotListed(name);
   }
 
-  #mayReadField(field: Field): boolean {
-    if (field.payload && this.#servesAi) return false;
-    return this.may('read') && this.#mayReadName(field.name);
-  }
-
-  #mayWriteField(field: Field): boolean {
-    return field.fill === undefined && this.roleMayWrite(field.name) && this.#listed(field.name);
+  /** A hidden field can be written only where its rule says so outright. */
+  #whyNotWriteName(name: string): Denial | undefined {
+    return firstDenial(this.#spellings(name), (spelling) =>
+      this.#fieldRule(spelling, this.table.fieldRules.get(spelling)?.write ? 'write' : 'read'),
+    );
   }
 
   /** Both ends of a many-to-many relation show the same links, so the rules of both apply. */
@@ -126,16 +162,5 @@ export class TableAccess {
       ({ junction }) => junction !== undefined && junction.sqlName === relation.junction?.sqlName,
     );
     return [[this, relation.name], ...reverse.map(({ name }): [TableAccess, string] => [target, name])];
-  }
-
-  #shows(relation: Relation): boolean {
-    if (relation.kind === 'to-one') return relation.from.every(({ name }) => this.readable.has(name));
-    const target = this.access.known(relation.target);
-    if (!target.may('read') || !this.#sidesOf(relation).every(([side, name]) => side.#mayReadName(name))) return false;
-    // The reverse of a hidden foreign key would give its value away.
-    return (
-      relation.kind === 'many-to-many' ||
-      (target.reachable && relation.to.every(({ name }) => target.readable.has(name)))
-    );
   }
 }

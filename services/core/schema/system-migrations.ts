@@ -1,6 +1,7 @@
 import { createAgentTables } from '../agents/tables.js';
 import { createAuditTables } from '../audit/tables.js';
 import { createRunTables } from '../automations/runs/tables.js';
+import { createGatewaySettingsTable } from '../console/gateway-settings.js';
 import { createRefuseFunction } from './refuse.js';
 import { IDENTITY_MIGRATIONS } from '../identity/migrations.js';
 import type { MigrationSession } from './session.js';
@@ -43,5 +44,6 @@ export const SYSTEM_MIGRATIONS: readonly SystemMigration[] = [
   },
   { name: 'automation-runs', up: createRunTables },
   { name: 'agents', up: createAgentTables },
+  { name: 'gateway-settings', up: createGatewaySettingsTable },
   ...IDENTITY_MIGRATIONS,
 ];

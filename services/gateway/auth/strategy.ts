@@ -27,16 +27,23 @@ function namesOf(endpoint: URL, { MCP_PUBLIC_URL }: GatewayConfig): URL[] {
   return [endpoint, ...others.map((hostname) => Object.assign(new URL(endpoint), { hostname }))];
 }
 
+function hasIssuer({ OAUTH_ISSUER }: GatewayConfig, app: AppWatcher): boolean {
+  return app.summary.hasAuth || OAUTH_ISSUER !== undefined;
+}
+
+export function usesTokens(config: GatewayConfig, app: AppWatcher): boolean {
+  return config.MCP_AUTH_STRATEGY ? config.MCP_AUTH_STRATEGY === 'token' : !hasIssuer(config, app);
+}
+
 /** Chooses once, at start: a reload of the app never changes how callers are checked. */
 export async function createAuthenticator({ config, tokens, core, app, endpoint }: AuthSetup): Promise<Authenticator> {
   const { OAUTH_ISSUER, OAUTH_SCOPES } = config;
-  const hasIssuer = app.summary.hasAuth || OAUTH_ISSUER !== undefined;
-  if ((config.MCP_AUTH_STRATEGY ?? (hasIssuer ? 'oauth2' : 'token')) === 'token') {
+  if (usesTokens(config, app)) {
     requireTokens(tokens);
     tokens.checkRoles(app.summary.roles);
     return tokenAuthenticator(tokens);
   }
-  if (!hasIssuer) {
+  if (!hasIssuer(config, app)) {
     throw new SetupError(
       'MCP_AUTH_STRATEGY: oauth2 needs `auth` in the app file, or an outside issuer in OAUTH_ISSUER. Or set it to token.',
     );

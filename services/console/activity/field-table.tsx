@@ -1,0 +1,70 @@
+import type { ReactNode } from 'react';
+
+const LONG_VALUE = 200;
+
+export interface FieldRow {
+  readonly field: string;
+  /** JSON text. */
+  readonly before: string | null;
+  readonly after: string | null;
+}
+
+/** A string without its quotes and escapes. Anything else, and a string that was cut, stays as JSON. */
+function readable(json: string): string {
+  try {
+    return (json.startsWith('"') && (JSON.parse(json) as string)) || json;
+  } catch {
+    return json;
+  }
+}
+
+function Value({ json, side }: { json: string | null; side: 'before' | 'after' }): ReactNode {
+  if (json === null || json === 'null') return <em className="muted">empty</em>;
+  const scrolls = json.length > LONG_VALUE;
+  return (
+    <span className={scrolls ? `${side} scrolls` : side} tabIndex={scrolls ? 0 : undefined}>
+      {readable(json)}
+    </span>
+  );
+}
+
+interface FieldTableProps {
+  readonly rows: readonly FieldRow[];
+  /** A side with no heading is left out. */
+  readonly before?: string | false;
+  readonly after?: string | false;
+}
+
+export function FieldTable({ rows, before, after }: FieldTableProps): ReactNode {
+  if (rows.length === 0) return null;
+  return (
+    <table className="fields">
+      <thead>
+        <tr>
+          <th>Field</th>
+          {before && <th>{before}</th>}
+          {after && <th>{after}</th>}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr key={row.field}>
+            <th scope="row" className="mono">
+              {row.field}
+            </th>
+            {before && (
+              <td>
+                <Value json={row.before} side="before" />
+              </td>
+            )}
+            {after && (
+              <td>
+                <Value json={row.after} side="after" />
+              </td>
+            )}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,103 @@
+import { useQuery } from '@tanstack/react-query';
+import { Pause, Play } from 'lucide-react';
+import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import { admin } from '../api.js';
+import { PageHead } from '../ui/page-head.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { searchOf, useParams, type Params } from '../use-params.js';
+import { CallPanel } from './call-panel.js';
+import { EntryList } from './entry-list.js';
+import { filterOf, Filters } from './filters.js';
+import { useActivity } from './use-activity.js';
+
+function NoActivity({ params: { caller, tool, outcome, period, cursor } }: { params: Params }): ReactNode {
+  const filtered = Boolean(caller || tool || outcome || cursor);
+  return (
+    <Empty title={filtered ? 'No call matches' : period === 'all' ? 'No calls yet' : 'No calls in this period'}>
+      <p>{filtered ? 'A caller or a tool must be named in full.' : 'Each tool call appears here as it happens.'}</p>
+      <div className="row">
+        <Link className="button primary" href={filtered ? '/' : '/connect'}>
+          {filtered ? 'Clear filters' : 'Connect a client'}
+        </Link>
+        {period !== 'all' && (
+          <Link className="button" href={`/?${searchOf({ caller, tool, outcome, period: 'all' })}`}>
+            Search all time
+          </Link>
+        )}
+      </div>
+    </Empty>
+  );
+}
+
+export function ActivityPage(): ReactNode {
+  const [params, setParams] = useParams();
+  const { call: openCall, ...filterParams } = params;
+  // A period starts when it is chosen. Were it to move with the clock, every render would subscribe anew.
+  const filter = useMemo(() => filterOf(filterParams), [searchOf(filterParams)]);
+  const [paused, setPaused] = useState(false);
+  const feed = useActivity(filter, paused);
+  const gateway = useQuery(admin.gateway.queryOptions());
+
+  const lastOpened = useRef(openCall);
+  useEffect(() => {
+    if (!openCall) document.getElementById(`call-${lastOpened.current}`)?.focus();
+    lastOpened.current = openCall;
+  }, [openCall]);
+
+  function turnTo(cursor: string | undefined): void {
+    setParams({ cursor });
+    scrollTo(0, 0);
+  }
+
+  return (
+    <div className={openCall ? 'activity with-panel' : 'activity'}>
+      <div className="page">
+        <PageHead title="Activity" about="Every tool call, and every change to a record.">
+          <div className="row">
+            <span role="status" className={`pulse ${feed.state.toLowerCase()}`}>
+              {feed.state}
+            </span>
+            <button onClick={() => setPaused(!paused)}>
+              {paused ? <Play /> : <Pause />}
+              {paused ? 'Resume' : 'Pause'}
+            </button>
+          </div>
+        </PageHead>
+        {gateway.data?.audited === false && (
+          <p className="notice warn">
+            MCP_AUDIT_ENABLED is false on the gateway, so only changes to records appear here.
+          </p>
+        )}
+        <Filters params={params} onChange={(changes) => setParams({ ...changes, cursor: '' })} />
+        <Loaded query={feed}>
+          {({ items, nextCursor }) => (
+            <>
+              <div className="card" aria-busy={feed.isStale}>
+                {items.length > 0 ? <EntryList entries={items} params={params} /> : <NoActivity params={params} />}
+              </div>
+              {(params.cursor || nextCursor) && (
+                <div className="row spread">
+                  <button disabled={!params.cursor} onClick={() => turnTo('')}>
+                    Newest
+                  </button>
+                  <button disabled={!nextCursor || feed.isStale} onClick={() => turnTo(nextCursor)}>
+                    Older
+                  </button>
+                </div>
+              )}
+            </>
+          )}
+        </Loaded>
+      </div>
+      {openCall && (
+        <CallPanel
+          key={openCall}
+          id={openCall}
+          entry={feed.data?.items.find(({ id }) => id === openCall)}
+          onClose={() => setParams({ call: '' })}
+        />
+      )}
+    </div>
+  );
+}

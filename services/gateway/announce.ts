@@ -1,0 +1,18 @@
+import { log } from '../../shared/log.js';
+import type { Gateway } from './assemble.js';
+import { usesTokens } from './auth/strategy.js';
+import { toolOptionsOf, type GatewayConfig } from './config.js';
+
+/** Only the console needs this, so a failure does not stop the start. */
+export async function announce({ core, app }: Gateway, config: GatewayConfig, endpoint: URL): Promise<void> {
+  try {
+    await core.client.announceGateway.mutate({
+      endpoint: endpoint.href,
+      usesTokens: usesTokens(config, app),
+      audited: config.MCP_AUDIT_ENABLED,
+      tools: toolOptionsOf(config),
+    });
+  } catch (error) {
+    log.warn({ reason: (error as Error).message }, "The console may not show this gateway's settings");
+  }
+}
