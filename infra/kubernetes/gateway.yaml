@@ -44,8 +44,8 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 3
           resources:
-            requests: { cpu: 500m, memory: 512Mi }
-            limits: { memory: 512Mi }
+            requests: { cpu: 500m, memory: 1Gi }
+            limits: { memory: 1Gi }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -24,6 +24,7 @@ export interface DeploymentOptions {
   readonly cores: number;
   readonly seededNotes: number;
   readonly env?: Environment;
+  readonly nodeFlags?: readonly string[];
 }
 
 export interface Deployment {
@@ -67,7 +68,13 @@ export async function withDeployment<Result>(
           const port = String(await freePort());
           const url = `http://127.0.0.1:${port}`;
           const env = { ...shared, ...own, CORE_PORT: port, GATEWAY_PORT: port };
-          const service = posternProcess({ args, env, url, cwd });
+          const service = posternProcess({
+            args,
+            env,
+            url,
+            cwd,
+            node: [process.execPath, ...(options.nodeFlags ?? [])],
+          });
           services.push(service);
           return { url, process: await service.start() };
         }),

@@ -12,6 +12,8 @@ const PERIODS = 5;
 /** The last period may exceed the second by this factor. The first is the warm-up. */
 const ALLOWED_GROWTH = 1.1;
 const MEASURES = { heap: 'nodejs_heap_size_used_bytes', resident: 'process_resident_memory_bytes' };
+/** V8 resizes it by over 100 MB as it sees fit, which would hide a leak or pass for one. */
+const FIXED_YOUNG_GENERATION = ['--min-semi-space-size=16', '--max-semi-space-size=16'];
 
 const { values } = parseArgs({ options: { minutes: { type: 'string' }, rate: { type: 'string' } } });
 const positive = z.coerce.number().positive();
@@ -25,7 +27,8 @@ function floors(samples: readonly number[]): number[] {
   );
 }
 
-await withDeployment({ gateways: 2, cores: 2, seededNotes: Math.ceil(minutes * 60 * rate) }, async (deployment) => {
+const seededNotes = Math.ceil(minutes * 60 * rate);
+await withDeployment({ gateways: 2, cores: 2, seededNotes, nodeFlags: FIXED_YOUNG_GENERATION }, async (deployment) => {
   const series = (['gateways', 'cores'] as const).flatMap((service) =>
     deployment[service].flatMap(({ url }, index) =>
       Object.entries(MEASURES).map(([measure, metric]) => ({

@@ -17,11 +17,12 @@ async function startNginx(
   gatewayUrls: readonly string[],
   coreUrls: readonly string[],
   publicRoutes: string,
+  publicPort?: number,
 ): Promise<ThrowawayServer & { readonly privateUrl: string }> {
   const folder = mkdtempSync(join(tmpdir(), 'postern-nginx-'));
   // Started by root, its workers run as another account.
   chmodSync(folder, 0o755);
-  const [port, privatePort] = [await freePort(), await freePort()];
+  const [port, privatePort] = [publicPort ?? (await freePort()), await freePort()];
   const files = {
     'nginx.conf': shipped('nginx.conf')
       .replaceAll('/tmp/', `${folder}/`)
@@ -49,8 +50,12 @@ async function startNginx(
 }
 
 /** The proxy of `infra/proxy`. `url` is its public listener. */
-export function startProxy(gatewayUrls: readonly string[], coreUrls: readonly string[]): ReturnType<typeof startNginx> {
-  return startNginx(gatewayUrls, coreUrls, shipped('public.conf'));
+export function startProxy(
+  gatewayUrls: readonly string[],
+  coreUrls: readonly string[],
+  publicPort?: number,
+): ReturnType<typeof startNginx> {
+  return startNginx(gatewayUrls, coreUrls, shipped('public.conf'), publicPort);
 }
 
 /** Round robin over cores, with no health checks, for `CORE_URL`. */

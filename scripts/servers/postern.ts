@@ -14,14 +14,17 @@ export interface PosternSpec {
   readonly cwd: string;
   /** The Node binary and its flags. By default, the one that runs this. */
   readonly node?: readonly [string, ...string[]];
+  /** An installed copy of the command, in place of the built one. */
+  readonly program?: string;
 }
 
 /** A `postern` command that serves, from the built package. Call `start` on it. */
-export function posternProcess({ args, env, url, cwd, node = [process.execPath] }: PosternSpec): ServerProcess {
+export function posternProcess(spec: PosternSpec): ServerProcess {
+  const { args, env, url, cwd, node = [process.execPath], program = POSTERN_CLI } = spec;
   const [command, ...flags] = node;
   return new ServerProcess({
     command,
-    args: [...flags, POSTERN_CLI, ...args],
+    args: [...flags, program, ...args],
     // Postern stops when the IPC channel closes, so it cannot outlive whoever started it.
     options: { cwd, env: { PATH: process.env.PATH, ...env }, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] },
     async isReady() {
