@@ -1,4 +1,6 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer, type AddressInfo } from 'node:net';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { sessionCookie } from '../../scripts/servers/oauth.js';
 import { postJson, startStack, type Stack } from '../support/index.js';
 import { newUser, NOTES, PASSWORD } from './notes-app.js';
@@ -13,7 +15,8 @@ beforeAll(async () => {
 });
 afterAll(() => stack?.stop());
 
-const auth = (path: string, body: unknown, headers = {}) => postJson(`${stack.coreUrl}/api/auth/${path}`, body, headers);
+const auth = (path: string, body: unknown, headers = {}) =>
+  postJson(`${stack.coreUrl}/api/auth/${path}`, body, headers);
 const trpc = (path: string, input: object, headers: Record<string, string>) =>
   postJson(`${stack.coreUrl}/trpc/${path}`, input, headers);
 const createNote = (headers: Record<string, string>) => trpc('tables.notes.create', { data: {} }, headers);
@@ -113,4 +116,18 @@ test.each([
   ['oauth2/token', { grant_type: 'refresh_token' }],
 ])('%s answers 400 to %j', async (path, body) => {
   expect((await auth(path, body)).status).toBe(400);
+});
+
+test('the core fetches no client metadata document from its own machine', async () => {
+  let connections = 0;
+  const server = createServer((socket) => (connections++, socket.destroy()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  for (const host of ['127.0.0.1', 'localhost']) {
+    const client_id = `https://${host}:${(server.address() as AddressInfo).port}/client.json`;
+    const query = new URLSearchParams({ client_id, response_type: 'code' });
+    const reply = await fetch(`${stack.coreUrl}/api/auth/oauth2/authorize?${query}`, { redirect: 'manual' });
+    expect(reply.headers.get('location') ?? (await reply.text())).toContain('/auth/error');
+  }
+  expect(connections).toBe(0);
 });

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
+import { chromiumPath } from '../../scripts/servers/chromium.js';
 import { startPostgres } from '../../scripts/servers/postgres.js';
 import { startRedis } from '../../scripts/servers/redis.js';
 
@@ -14,6 +15,12 @@ declare module 'vitest' {
 }
 
 export default async function startServers(project: TestProject) {
+  try {
+    // An install can outlast a test's time limit, and two cannot run at once.
+    chromiumPath();
+  } catch {
+    // The tests that need a browser fail with this error, and the rest can run.
+  }
   const postgres = await startPostgres();
   const redis = await startRedis({ settings: { databases: 2048 } });
   const scratchFolder = mkdtempSync(join(tmpdir(), 'postern-tests-'));
