@@ -7,6 +7,7 @@ import { freePort } from '../../scripts/servers/free-port.js';
 interface Behaviour {
   /** The tool names on each page. */
   pages: string[][];
+  readOnly?: string[];
   /** The last page points at itself. */
   repeatCursor?: boolean;
   /** Gives a result, or nothing if it deals with the response itself. */
@@ -27,7 +28,12 @@ export async function mockServer(label: string, behaviour: Behaviour) {
   function page(index: number) {
     const isLast = index === behaviour.pages.length - 1;
     return {
-      tools: behaviour.pages[index]!.map((name) => ({ name, description: label, inputSchema: { type: 'object' } })),
+      tools: behaviour.pages[index]!.map((name) => ({
+        name,
+        description: label,
+        inputSchema: { type: 'object' },
+        ...(behaviour.readOnly?.includes(name) && { annotations: { readOnlyHint: true } }),
+      })),
       ...((!isLast || behaviour.repeatCursor) && { nextCursor: String(isLast ? index : index + 1) }),
     };
   }

@@ -10,6 +10,7 @@ const TOKEN_B = 'token-of-server-b';
 const app = deskApp(
   agent('free'),
   agent('narrow', { mcp: { allowedTools: ['one', 'search', 'files.read', 'tow'] } }),
+  agent('reader', { role: 'viewer' }),
   agent('closed', { mcp: { allowedTools: [] } }),
   agent('watched', { approval: { mode: 'all' } }),
 );
@@ -20,7 +21,7 @@ let a: MockServer, b: MockServer, silent: MockServer, redirecting: MockServer;
 
 beforeAll(async () => {
   provider = await startProvider();
-  a = await mockServer('A', { pages: [FIVE.slice(0, 2), FIVE.slice(2, 4), FIVE.slice(4)] });
+  a = await mockServer('A', { pages: [FIVE.slice(0, 2), FIVE.slice(2, 4), FIVE.slice(4)], readOnly: ['two'] });
   b = await mockServer('B', { pages: [['search'], ['files.read']], repeatCursor: true });
   silent = await mockServer('silent', { pages: [], intercept: () => true });
   const intercept = (response: any) => Boolean(response.writeHead(307, { location: a.url }).end());
@@ -73,6 +74,20 @@ test('every page of one server is offered while the others are down', async () =
   expect(await toolNames(stack)).toEqual(FIVE);
   expect(await call('free', 'five')).toBe('five from A');
   expect(provider.requests[0]!.tools).toEqual(FIVE);
+});
+
+test.each([
+  ['free', 'viewer'],
+  ['reader', 'admin'],
+])('%s, for a %s, calls only outside tools that are marked read-only', async (name, role) => {
+  const before = a.calls.length;
+  provider.play(calling(['one', {}], ['two', {}]));
+  expect((await chatWith(stack, name, role)).body.toolCalls).toMatchObject([
+    { outcome: 'denied' },
+    { outcome: 'success' },
+  ]);
+  expect(provider.requests[0]!.tools).toEqual(['two']);
+  expect(a.calls.splice(before)).toEqual(['two']);
 });
 
 test('a call after the server forgot its session reconnects, and runs once', async () => {

@@ -61,6 +61,12 @@ test('context keeps to the whitelist, and a JSON reply is parsed or fails the st
   expect((await run('classify')).error.message).toContain('did not answer in JSON');
 });
 
+test('context keeps to the whitelist when the caller is no AI client', async () => {
+  provider.play(() => ({ text: '{}' }));
+  await stack.trpc('member').automations.classify.run.mutate();
+  expect(provider.requests[0]!.body.messages.at(-1).content).toMatch(/\{"id":"\d+","title":"Refund"\}/);
+});
+
 test('a failure after a tool ran is not retried', async () => {
   provider.play(({ results }) => (results.length === 0 ? { calls: [addNote] } : { status: 400, body: {} }));
   expect((await run('file')).error.message).toContain('These tools had already run: desk_notes_create.');

@@ -13,6 +13,14 @@ const sending = (name: string, kind: string, props: object, more = {}) =>
 const mailing = (name: string, props: object, more = {}) =>
   sending(name, 'email.send', { to: 'ana@example.com', subject: 'Hello', body: 'Hello', ...props }, more);
 
+const BODIES = [
+  [`${TEXT} is down`, 'text/plain', 'a"<b is down'],
+  [`[ALERT] ${TEXT} is down`, 'text/plain', '[ALERT] a"<b is down'],
+  [`<a>${TEXT}</a>\n`, 'application/xml', '<a>a&quot;&lt;b</a>\n'],
+  [`{{#if trigger.data.text}}[${TEXT}]{{/if}}`, 'application/json', '["a\\"<b"]'],
+  [TEXT, 'application/json', '"a\\"<b"'],
+];
+
 const appFor = (allowedHost: string) => ({
   name: 'desk',
   tables: [NOTES],
@@ -34,6 +42,7 @@ const appFor = (allowedHost: string) => ({
     }),
     sending('form', 'http.post', { url, contentType: 'form', body: { text: TEXT } }),
     sending('xml', 'http.post', { url, contentType: 'xml', body: `<a>${TEXT}</a>` }),
+    ...BODIES.map(([body], index) => sending(`body-${index}`, 'http.post', { url, body })),
     sending('in-query', 'http.get', { url: `${url}?key=$env.TOKEN` }),
     sending('after-host', 'http.get', { url: `$env.API${TEXT}` }),
     sending('any-allowed', 'http.get', { url: TEXT, allowedHosts: [allowedHost] }),
@@ -61,7 +70,10 @@ let mail: MailServer;
 
 beforeAll(async () => {
   [web, other, mail] = await Promise.all([startWebServer(), startWebServer(), startMailServer()]);
-  stack = await startStack({ app: appFor(web.host), env: { ...mail.env, API: web.url, TOKEN, LOG_LEVEL: 'debug' } });
+  stack = await startStack({
+    app: appFor(web.host),
+    env: { ...mail.env, API: web.url, TOKEN: `${TOKEN}\n`, LOG_LEVEL: 'debug' },
+  });
 });
 afterAll(() => Promise.all([stack?.stop(), web.close(), other.close(), mail.close()]));
 beforeEach(() => {
@@ -76,6 +88,32 @@ describe('an HTTP step', () => {
   test.each(['get', 'post', 'put', 'patch', 'delete'])('sends %s and gives the parsed reply', async (method) => {
     expect((await run(method)).output).toMatchObject({ response: { status: 200 }, body: { ok: true } });
     expect(web.requests).toMatchObject([{ method: method.toUpperCase(), url: '/in' }]);
+  });
+
+  test.each(BODIES.map((row, index) => [...row, index]))('sends %j as %s', async (_, type, sent, index) => {
+    await run(`body-${index}`, 'a"<b');
+    expect(web.requests).toMatchObject([
+      { headers: { 'content-type': expect.stringContaining(`${type}`) }, body: sent },
+    ]);
+  });
+
+  test.each([
+    [
+      'application/json',
+      '{"id":1234567890123456789,"n":1.5,"s":"\\"1234567890123456789"}',
+      { id: '1234567890123456789', n: 1.5, s: '"1234567890123456789' },
+    ],
+    ['application/json', '\uFEFF{"id":1}', { id: 1 }],
+    ['text/plain; charset=iso-8859-1', Buffer.from('café', 'latin1'), 'café'],
+    ['text/plain; charset=none', 'café', 'café'],
+  ])('reads a reply in %s exactly (%#)', async (type, bytes, body) => {
+    web.play((response) => response.writeHead(200, { 'content-type': type }).end(bytes));
+    expect((await run('get')).output.body).toEqual(body);
+  });
+
+  test('refuses a URL over its limit', async () => {
+    expect(await failure('everywhere', 'x'.repeat(9000))).toContain('Its URL is over 16 KB');
+    expect(web.requests).toEqual([]);
   });
 
   test('fails on a status that it does not expect', async () => {

@@ -124,6 +124,27 @@ describe('after a crash', () => {
     expect([mail.mails.length, web.requests.length]).toEqual([1, 1]);
   });
 
+  test.each(['one-note', 'two-rows'])('%s is completed if it had committed', async (name) => {
+    const [onWrite, onEnd] = [new pg.Client(stack.databaseUrl), new pg.Client(stack.databaseUrl)];
+    await Promise.all([onWrite.connect(), onEnd.connect()]);
+    await onWrite.query('begin; lock table notes');
+    const cutOff = overTrpc(stack, name, { title: 'Hello' });
+    await eventually(async () => expect(await statuses()).toEqual(['running']));
+    await onEnd.query('begin; select from system.automation_runs for update');
+    await onWrite.end();
+    const ending = `from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock' and query like 'with runs as%'`;
+    await eventually(async () => (await stack.sql(`select ${ending}`)).length === 1);
+    await stack.core.kill();
+    await stack.sql(`select pg_terminate_backend(pid, 10000) ${ending}`);
+    await onEnd.query(`update system.automation_runs set lease_until = now(); commit`);
+    await Promise.all([cutOff, onEnd.end(), stack.core.start()]);
+    await eventually(async () => expect(await statuses()).not.toEqual(['running']));
+    expect(await stack.sql('select status, duration_ms from system.automation_runs')).toEqual([
+      { status: 'completed', duration_ms: null },
+    ]);
+    expect(await notes()).toHaveLength(1);
+  });
+
   test('a transaction leaves no row and no key', async () => {
     const blocker = new pg.Client(stack.databaseUrl);
     await blocker.connect();
@@ -136,6 +157,7 @@ describe('after a crash', () => {
     await stack.core.kill();
     await Promise.all([cutOff, blocker.end()]);
     expect(await notes()).toEqual([]);
+    await eventually(async () => expect(await statuses()).toEqual(['interrupted']));
     expect((await overTrpc(second, 'two-rows')).status).toBe('completed');
     expect(await notes()).toHaveLength(1);
     await stack.core.start();

@@ -30,6 +30,14 @@ test.each([
   ['{{extractDomain "Write to ana@example.com."}}', 'example.com'],
   ['{{regex order.day "-(\\d+)-"}}', '02'],
   ['{{add 0.1 0.2}}', 0.3],
+  ['{{subtract "100.10" 100}}', 0.1],
+  ['{{modulo 5.5 0.1}}', 0],
+  ['{{add "1234567890123.456789" 1}}', '1234567890124.456789'],
+  ['{{divide 1 order.count}}', 1 / 3],
+  ['{{modulo 1 "1e-999999999"}}', 0],
+  ['{{gt "2024-02-28T10:00:00+02:00" "2024-02-28T09:00:00Z"}}', false],
+  ['{{lt "2024-02-28T09:00:00Z" "2024-02-28T09:00:00.5Z"}}', true],
+  ['{{formatDate order.day "ddd, MMM D [at] h A"}}', 'Wed, Feb 28 at 12 AM'],
   ['{{divide order.count 0}}', 0],
   ['{{round order.price 2}}', 1.01],
   ['{{formatCurrency 1200.5 "EUR"}}', '€1,200.50'],
@@ -49,9 +57,10 @@ test.each([
 
 test.each([
   ['{{add order.name 1}}', 'The helper "add" needs a number.'],
+  [`{{#each (split "${','.repeat(600)}")}}{{#each (split "${','.repeat(600)}")}}{{/each}}{{/each}}`, 'may go through'],
   ['{{addDays "2023-02-30" 1}}', 'needs an ISO 8601 date'],
   ['{{add "9007199254740993" 1}}', 'cannot compute exactly'],
   [`{{regex "${'a'.repeat(50)}!" "^(a+)+$"}}`, 'A pattern took over'],
-])('%s fails', (source, message) => {
+])('%# fails', (source, message) => {
   expect(() => render(source)).toThrow(message);
 });

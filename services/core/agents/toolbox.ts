@@ -8,6 +8,8 @@ import { appToolName } from '../../../shared/tools/names.js';
 import { buildCatalog } from '../catalog.js';
 import type { CallContext } from '../context.js';
 import { execute } from '../operations.js';
+import { accessFor } from '../policy/access.js';
+import { mayWrite } from '../policy/grants.js';
 import type { Agent } from './model.js';
 import { callOutside } from './outside/call.js';
 import type { OutsideTool } from './outside/catalog.js';
@@ -59,8 +61,11 @@ export class Toolbox {
   readonly #insideNames: ReadonlySet<string>;
   readonly #outside: ReadonlyMap<string, OutsideTool>;
 
-  constructor(context: CallContext, agent: Agent, outside: readonly OutsideTool[]) {
+  constructor(context: CallContext, agent: Agent, allowed: readonly OutsideTool[]) {
     const { app, caller } = context;
+    // The server sees only the operator's credential, so it cannot hold a viewer back itself.
+    const writes = accessFor({ ...context, agent }).principals.every(mayWrite);
+    const outside = allowed.filter(({ tool }) => writes || tool.annotations?.readOnlyHint === true);
     const catalog = buildCatalog(app, caller, 'api', agent);
     const full = insideTools(catalog, 'full');
     this.#context = context;

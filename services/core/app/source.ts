@@ -189,7 +189,8 @@ export class Source {
       }
     }
     const target = entries.get('$ref');
-    if (entries.size === 1 && typeof target === 'string') {
+    // A target such as #/$defs/address belongs to a JSON Schema.
+    if (entries.size === 1 && typeof target === 'string' && !target.startsWith('#')) {
       const included = this.#include(resolve(dirname(file.path), target), placeIn(file, node.range[0]), depth + 1);
       this.incomplete ||= included === UNREADABLE;
       return included;

@@ -18,7 +18,8 @@ export function environmentFor(runnable: Runnable, declared: Runnables['env']): 
   const secrets: string[] = [];
   for (const [key, variable] of declared) {
     if (!runnable.reach.envKeys.has(key)) continue;
-    const value = process.env[key] || variable.default;
+    // A secret that was read from a file often ends in a line break.
+    const value = process.env[key]?.trim() || variable.default;
     if (value === undefined && variable.required) {
       throw new PosternError(
         'failed',

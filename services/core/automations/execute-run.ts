@@ -14,6 +14,7 @@ import { resultOf } from './runs/outcome.js';
 import { runOutermost } from './runs/run-steps.js';
 import { Run } from './runs/run.js';
 import { startRun } from './runs/start-run.js';
+import { noteUndeclaredKeys } from './undeclared-keys.js';
 
 const keyArgument = z.object({ idempotencyKey: idempotencyKeyArgument });
 
@@ -30,6 +31,7 @@ export async function executeRun(context: CallContext, { kind, name, args }: Run
   const { idempotencyKey, ...input } = given;
   const key = idempotencyKey === undefined ? null : parseArguments(keyArgument, { idempotencyKey }).idempotencyKey;
   const run = new Run(context, runnable, checkInput(runnable.input, input), environmentFor(runnable, runnables.env));
+  if (context.surface === 'mcp') noteUndeclaredKeys(run.input, runnable.input.schema);
   const work = async (frame: Frame): Promise<string> => resultOf(run, await runOutermost(frame));
   return { json: await (key ? runOnce(run, key, work) : (await startRun(run, work)).finished), recordIds: [] };
 }

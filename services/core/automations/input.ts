@@ -4,14 +4,16 @@ import { invalidInput, type PosternError } from '../../../shared/errors.js';
 import { didYouMean } from '../../../shared/suggest.js';
 import type { InputContract } from './model.js';
 import { follow } from './templates/values.js';
+import { carryUndeclaredKeys } from './undeclared-keys.js';
 
 function describe({ keyword, instancePath, params, message }: ErrorObject): PosternError {
-  const named: string | undefined = params.missingProperty ?? params.additionalProperty;
+  const named: string | undefined = params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty;
   const path = [...instancePath.split('/').slice(1), ...(named === undefined ? [] : [named])];
   const subject = path.length === 0 ? 'The arguments' : quoted(path.join('.'));
   const field = path[0]?.slice(0, 80).toWellFormed();
   if (keyword === 'required') return invalidInput(`${subject} is required.`, field);
-  if (keyword === 'additionalProperties') return invalidInput(`${subject} is not a known property.`, field);
+  if (named !== undefined && keyword.endsWith('Properties'))
+    return invalidInput(`${subject} is not a known property.`, field);
   if (keyword === 'enum')
     return invalidInput(`${subject} must be one of ${JSON.stringify(params.allowedValues)}.`, field);
   return invalidInput(`${subject} ${message}.`, field);
@@ -34,5 +36,6 @@ export function checkInput(contract: InputContract, given: unknown): Record<stri
   const input = Object.fromEntries(entries);
   const error = validator && !validator(input) ? validator.errors?.at(-1) : undefined;
   if (error) throw describe(error);
+  carryUndeclaredKeys(given, input);
   return input;
 }

@@ -19,7 +19,7 @@ export type Bindings = ReadonlyMap<string, string>;
 function placeholder(name: string, purpose: string, argument: string): OutsideTool {
   const description = `Placeholder for ${purpose}. Calls fail until an MCP server is reached.`;
   const inputSchema = { type: 'object' as const, properties: { [argument]: { type: 'string' } } };
-  return { name, qualifiedName: name, tool: { name, description, inputSchema } };
+  return { name, qualifiedName: name, tool: { name, description, inputSchema, annotations: { readOnlyHint: true } } };
 }
 
 const PLACEHOLDERS = [

@@ -4,6 +4,7 @@ import { isPlainObject } from '../../../../shared/arguments.js';
 import type { InputContract } from '../model.js';
 import { matchPattern } from '../templates/patterns.js';
 import { isEmpty } from '../templates/values.js';
+import { closeObjects } from './close-objects.js';
 import { alternativesOf, toPortable } from './portable-schema.js';
 
 // Loaded on first use, so that an app without an inputSchema never pays for it.
@@ -21,11 +22,12 @@ const OPTIONS: Options = { useDefaults: true, ownProperties: true, logger: false
 
 function validatorFor({ $schema, ...schema }: Readonly<Record<string, unknown>>): InputContract['validator'] {
   const isDraft7 = /draft-0/.test(String($schema));
-  const Validator = load(isDraft7 ? 'ajv' : 'ajv/dist/2020.js') as typeof Ajv;
+  // 2019-09 reads draft 7, and adds the keyword that closes objects.
+  const Validator = load(isDraft7 ? 'ajv/dist/2019.js' : 'ajv/dist/2020.js') as typeof Ajv;
   // Checking against the meta-schema would compile that first, for each app load. Strict mode finds the same mistakes.
   const ajv = new Validator({ ...OPTIONS, validateSchema: false, meta: false });
   (load('ajv-formats') as (ajv: Ajv) => void)(ajv);
-  return ajv.compile(schema);
+  return ajv.compile(closeObjects(schema));
 }
 
 export const NO_INPUT: InputContract = { schema: { type: 'object' }, names: [], nullable: new Set() };

@@ -1,7 +1,6 @@
-import { exceedsDepth } from '../../../../shared/arguments.js';
 import { OutboundError } from '../runs/endings.js';
+import { readReply } from './read-reply.js';
 
-const MAX_RESPONSE_BYTES = 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
@@ -18,24 +17,6 @@ export interface OutboundResponse {
   readonly body: unknown;
 }
 
-/** Counts after decompression, so a small compressed reply cannot unfold past the cap. */
-async function readBody(response: Response): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) throw new OutboundError('The request was sent, but its reply is over 1 MB.');
-    chunks.push(chunk);
-  }
-  const text = Buffer.concat(chunks).toString();
-  try {
-    const parsed: unknown = /json/i.test(response.headers.get('content-type') ?? '') ? JSON.parse(text) : text;
-    return exceedsDepth(parsed) ? text : parsed;
-  } catch {
-    return text;
-  }
-}
-
 async function exchange(request: OutboundRequest, signal: AbortSignal, redirects: number): Promise<OutboundResponse> {
   const { url, method, headers, body } = request;
   const response = await fetch(url, { method, headers, body, signal, redirect: 'manual' });
@@ -43,7 +24,7 @@ async function exchange(request: OutboundRequest, signal: AbortSignal, redirects
   const location = REDIRECTS.has(status) ? response.headers.get('location') : null;
   if (location === null) {
     const shown = [...response.headers].filter(([name]) => name !== 'set-cookie');
-    return { status, headers: Object.fromEntries(shown), body: await readBody(response) };
+    return { status, headers: Object.fromEntries(shown), body: await readReply(response) };
   }
   await response.body?.cancel();
   const next = URL.canParse(location, url.href) ? new URL(location, url) : undefined;

@@ -5,6 +5,7 @@ import { forUrl } from '../templates/encodings.js';
 import { joinPieces, renderPieces, type Piece, type Scope, type Template } from '../templates/template.js';
 import { toText } from '../templates/values.js';
 
+const MAX_URL_LENGTH = 16 * 1024;
 /** Nothing that follows this can change the host. */
 const WHOLE_ORIGIN = /^\s*https?:\/\/[^/\\?#\s]+[/?#]/i;
 const DOT_SEGMENT = /[/\\](\.|%2e){1,2}(?=[/\\]|$)/i;
@@ -51,6 +52,7 @@ function checkPath(pieces: readonly Piece[]): void {
       }
     }
     before += text;
+    if (before.length > MAX_URL_LENGTH) throw invalidInput('Its URL is over 16 KB. Send less.');
   }
 }
 

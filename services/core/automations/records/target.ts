@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isPlainObject } from '../../../../shared/arguments.js';
+import { isPlainObject, quoted } from '../../../../shared/arguments.js';
 import { invalidInput } from '../../../../shared/errors.js';
 import type { TableVerb } from '../../../../shared/operation.js';
 import { didYouMean } from '../../../../shared/suggest.js';
@@ -7,8 +7,10 @@ import type { Action, Table } from '../../app/model.js';
 import { executeTable } from '../../records/execute-table.js';
 import { inTransaction } from '../../records/writes/in-transaction.js';
 import type { Frame } from '../model.js';
+import { isListed } from '../runs/disclosure.js';
 import type { Path, StepCompiler } from '../steps/step-type.js';
 import { renderValue } from '../templates/template.js';
+import { undeclaredKeysOf } from '../undeclared-keys.js';
 
 export type Row = Record<string, unknown> & { readonly id: string };
 
@@ -40,14 +42,17 @@ export class Target {
     );
     run.hold(json.length);
     const result: TableResult = JSON.parse(json);
-    for (const record of result.records ?? []) run.noteRecord(record, { table, written: false });
-    if (result.record) run.noteRecord(result.record, { table, written: true });
+    // A record of named fields is no longer a whole one.
+    const whole = 'fields' in args ? [] : (result.records ?? [result.record]);
+    for (const record of whole) if (record) run.disclosure.note(record, table);
     return result;
   }
 
   /** A template may give a number where a text field wants its digits. */
   toData(value: unknown): Record<string, unknown> {
     if (!isPlainObject(value)) throw invalidInput('The data for a record must be an object.');
+    const unlisted = undeclaredKeysOf(value).find((name) => !isListed(this.table, name));
+    if (unlisted !== undefined) throw invalidInput(`${quoted(unlisted)} is not a field that you can write.`);
     const data = { ...value };
     for (const [name, given] of Object.entries(data)) {
       const isScalar = typeof given === 'number' || typeof given === 'boolean';

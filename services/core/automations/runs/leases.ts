@@ -28,22 +28,31 @@ export function leased<Result>(runId: string, work: Promise<Result>): Promise<Re
 }
 
 async function renewAndSweep({ database, config }: Core): Promise<void> {
+  const { system } = database;
   const own = [...active.keys()];
   // Skipping locked rows keeps this from deadlocking with the statement that saves runs.
+  // A run's end is stored after its commit, so for one that died in between, its call's changes tell what happened.
   const [ended] = await database.query<{ count: number }>(
     `with due as (
-       select id, id = any($1::uuid[]) as own from ${database.system}.automation_runs
+       select id, case
+           when id = any($1::uuid[]) then 'running'
+           when all_or_nothing
+             and exists (select from ${system}.record_changes where call_id = run.call_id)
+             and not exists (select from ${system}.automation_runs where call_id = run.call_id and id <> run.id)
+             then 'completed'
+           else 'interrupted'
+         end as status
+       from ${system}.automation_runs as run
        where lease_until is not null and (id = any($1::uuid[]) or lease_until < now()) for update skip locked
      ), changed as (
-       update ${database.system}.automation_runs as run
-       set status = case when own then 'running' else 'interrupted' end,
-         lease_until = case when own then now() + make_interval(secs => $2) end
+       update ${system}.automation_runs as run
+       set status = due.status, lease_until = case when due.status = 'running' then now() + make_interval(secs => $2) end
        from due where run.id = due.id
      ), steps as (
-       update ${database.system}.automation_run_steps set status = 'interrupted'
-       where status = 'running' and run_id in (select id from due where not own)
+       update ${system}.automation_run_steps set status = 'interrupted'
+       where status = 'running' and run_id in (select id from due where status = 'interrupted')
      )
-     select count(*)::integer from due where not own`,
+     select count(*)::integer from due where status = 'interrupted'`,
     [own, config.AUTOMATION_LEASE_SECONDS],
   );
   if (!ended?.count) return;

@@ -31,6 +31,7 @@ function rowsOf(run: Run, entries: readonly StepEntry[], outcome?: RunOutcome): 
       caller_type: context.caller.type,
       caller_id: context.caller.id,
       caller_role: context.caller.role,
+      all_or_nothing: runnable.commit !== 'stepwise',
       status: outcome?.status ?? 'running',
       input: run.journal.length === 0 ? storableJson(run.redactor.value(run.input)) : undefined,
       output: outcome?.output,
@@ -58,11 +59,11 @@ function write({ database, config }: Core, queryable: Queryable, group: readonly
   return queryable.query(
     `with runs as (
        insert into ${database.system}.automation_runs (id, created_at, call_id, kind, name, caller_type, caller_id,
-         caller_role, status, input, output, error_code, error, duration_ms, lease_until)
-       select id, created_at, call_id, kind, name, caller_type, caller_id, caller_role, status, input::jsonb,
+         caller_role, all_or_nothing, status, input, output, error_code, error, duration_ms, lease_until)
+       select id, created_at, call_id, kind, name, caller_type, caller_id, caller_role, all_or_nothing, status, input::jsonb,
          output::jsonb, error_code, error, duration_ms, case when status = 'running' then now() + make_interval(secs => $3) end
        from json_to_recordset($1::json) as run(id uuid, created_at timestamptz, call_id uuid, kind text, name text,
-         caller_type text, caller_id text, caller_role text, status text, input text, output text, error_code text,
+         caller_type text, caller_id text, caller_role text, all_or_nothing boolean, status text, input text, output text, error_code text,
          error text, duration_ms integer)
        on conflict (id) do update set status = excluded.status, output = excluded.output, error_code = excluded.error_code,
          error = excluded.error, duration_ms = excluded.duration_ms, lease_until = excluded.lease_until

@@ -59,7 +59,7 @@ export const automationReturn = stepType(z.strictObject({ data: objectProp }), (
   return {
     infallible: true,
     run(frame) {
-      const output = renderValue(data, frame.outermost ? { ...frame, narrow: frame.run.narrow } : frame);
+      const output = renderValue(data, frame.outermost ? frame.run.scopeForResult(frame) : frame);
       throw new RunEnd({ status: 'completed', output, picked: true });
     },
   };

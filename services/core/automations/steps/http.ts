@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { StepBody } from '../model.js';
-import { bodyFormat, formatOf, renderBody } from '../outbound/body.js';
+import { bodyFormat, declaredFormat, renderBody } from '../outbound/body.js';
 import { compileRequest, methodProp, requestProps } from '../outbound/request.js';
 import { stepType, type StepCompiler, type StepType } from './step-type.js';
 
@@ -12,7 +12,7 @@ function compileHttp(props: z.output<typeof httpProps>, method: string, compiler
   }
   const send = compileRequest(props, method, compiler);
   const body = compiler.template(props.body, 'body');
-  const format = props.contentType ?? formatOf(props.body, props.headers);
+  const format = props.contentType ?? declaredFormat(props.headers);
   return { effect: 'outbound', run: (frame) => send(frame, renderBody(body, format, frame)) };
 }
 

@@ -3,7 +3,7 @@ import { isPlainObject } from '../../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import type { Frame, StepBody } from '../model.js';
 import { upsert } from '../records/matches.js';
-import { atomically, compileTarget, targetProps, type Target } from '../records/target.js';
+import { atomically, compileTarget, targetProps } from '../records/target.js';
 import { isEmpty } from '../templates/values.js';
 import { MAX_ITEMS, renderItems } from './loop.js';
 import { listProp, stepType, type StepCompiler } from './step-type.js';
@@ -21,7 +21,7 @@ type WriteItem = (
   item: Record<string, unknown>,
 ) => Promise<{ operation: 'created' | 'updated'; record?: unknown }>;
 
-function batch(props: z.output<typeof batchProps>, target: Target, compiler: StepCompiler, write: WriteItem): StepBody {
+function batch(props: z.output<typeof batchProps>, compiler: StepCompiler, write: WriteItem): StepBody {
   if (!props.items === !props.records) compiler.report('Give either items or records.');
   const template = compiler.template(props.items ?? props.records, props.items ? 'items' : 'records');
 
@@ -31,7 +31,10 @@ function batch(props: z.output<typeof batchProps>, target: Target, compiler: Ste
     const errors: object[] = [];
     const { transaction } = frame.context;
     for (const [index, item] of renderItems(template, frame, MAX_ITEMS).entries()) {
-      const attempt = (): ReturnType<WriteItem> => write(frame, target.toData(item));
+      const attempt = (): ReturnType<WriteItem> => {
+        if (!isPlainObject(item)) throw invalidInput('It must be an object.');
+        return write(frame, item);
+      };
       try {
         const { operation, record } = await (props.continueOnItemError && transaction
           ? transaction.savepoint(attempt)
@@ -58,9 +61,9 @@ function required(item: Record<string, unknown>, name: string): unknown {
 export const recordBatchCreate = stepType(batchProps, (props, compiler) => {
   const target = compileTarget(props, ['create'], compiler);
   if (!target) return undefined;
-  return batch(props, target, compiler, async (frame, data) => ({
+  return batch(props, compiler, async (frame, item) => ({
     operation: 'created',
-    ...(await target.call(frame, 'create', { data })),
+    ...(await target.call(frame, 'create', { data: target.toData(item) })),
   }));
 });
 
@@ -68,10 +71,9 @@ export const recordBatchCreate = stepType(batchProps, (props, compiler) => {
 export const recordBatchUpdate = stepType(batchProps, (props, compiler) => {
   const target = compileTarget(props, ['update'], compiler);
   if (!target) return undefined;
-  return batch(props, target, compiler, async (frame, item) => {
-    const { id: _id, ...fields } = item;
-    const isWrapped = isPlainObject(item.data) && Object.keys(fields).length === 1 && !target.table.fields.has('data');
-    const data = isWrapped ? target.toData(item.data) : fields;
+  return batch(props, compiler, async (frame, item) => {
+    const isWrapped = isPlainObject(item.data) && Object.keys(item).length === 2 && !target.table.fields.has('data');
+    const { id: _id, ...data } = target.toData(isWrapped ? item.data : item);
     return { operation: 'updated', ...(await target.call(frame, 'update', { id: required(item, 'id'), data })) };
   });
 });
@@ -81,7 +83,8 @@ export const recordBatchUpsert = stepType(batchProps.extend({ matchField: z.stri
   if (!target) return undefined;
   const field = props.matchField;
   target.checkName(field, compiler, 'matchField');
-  return batch(props, target, compiler, (frame, item) =>
-    upsert(target, frame, [[{ field, op: 'eq', value: required(item, field) }]], item),
-  );
+  return batch(props, compiler, (frame, item) => {
+    const data = target.toData(item);
+    return upsert(target, frame, [[{ field, op: 'eq', value: required(data, field) }]], data);
+  });
 });

@@ -10,6 +10,7 @@ const selectingProps = targetProps.extend({
   id: z.union([z.string(), z.int()]).optional(),
   filter: conditionGroup.optional(),
 });
+const pathsProp = z.array(z.string()).min(1).optional();
 const limitProp = z.int().min(1).max(10_000).optional();
 
 function writing({ byId }: Selection, write: (frame: Frame) => Promise<unknown>): StepBody {
@@ -24,18 +25,21 @@ export const recordCreate = stepType(targetProps.extend({ data: objectProp }), (
 });
 
 export const recordRead = stepType(
-  selectingProps.extend({ sort: z.array(z.string()).optional(), limit: limitProp }),
-  ({ sort, limit, ...props }, compiler) => {
+  selectingProps.extend({ fields: pathsProp, sort: pathsProp, limit: limitProp }),
+  ({ fields, sort, limit, ...props }, compiler) => {
     const target = compileTarget(props, ['read'], compiler);
     if (!target) return undefined;
     const selection = compileSelection(props, target, compiler);
-    sort?.forEach((key, index) => target.checkName(key.replace(/^-|\..*/g, ''), compiler, 'sort', index));
+    for (const [prop, paths] of Object.entries({ fields, sort })) {
+      paths?.forEach((path, index) => target.checkName(path.replace(/^-|\..*/g, ''), compiler, prop, index));
+    }
     return {
       async run(frame) {
         const alternatives = selection.render(frame);
         const query = {
           filter: alternatives.flat(),
           match: alternatives.length > 1 ? 'any' : 'all',
+          ...(fields && { fields }),
           ...(sort && { sort }),
         };
         const records = await listRecords(target, frame, query, limit ?? MAX_MATCHES + 1);

@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { z } from 'zod';
 import { PosternError } from '../../../../shared/errors.js';
 import type { Frame } from '../model.js';
-import { formatOf, renderBody, type Body } from '../outbound/body.js';
+import { declaredFormat, renderBody, type Body } from '../outbound/body.js';
 import { compileRequest, methodProp, requestProps } from '../outbound/request.js';
 import { forHeader } from '../templates/encodings.js';
 import { renderText, renderValue } from '../templates/template.js';
@@ -22,7 +22,7 @@ export const webhookSend = stepType(
     const event = compiler.template(props.event, 'event');
     const data = compiler.template(props.data, 'data');
     const ownBody = compiler.template(props.body, 'body');
-    const format = formatOf(props.body, props.headers);
+    const format = declaredFormat(props.headers);
     const secret = props.secret === undefined ? undefined : compiler.secret(props.secret, 'secret');
 
     function bodyFor(frame: Frame): Body | undefined {

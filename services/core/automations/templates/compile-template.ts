@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type Handlebars from 'handlebars';
 import { isPlainObject } from '../../../../shared/arguments.js';
+import { invalidInput } from '../../../../shared/errors.js';
 import { compileCall, compileParameter, helperOf, whole } from './expressions.js';
 import { substitute, type Names } from './names.js';
 import { checkLength, renderPieces, renderValue, type Part, type Template } from './template.js';
@@ -8,6 +9,8 @@ import { isTruthy } from './values.js';
 
 // Loaded on first use, so that an app without templates never pays for it.
 const load = createRequire(import.meta.url);
+/** Blocks within blocks multiply, also when they give no text. */
+const MAX_ROUNDS = 250_000;
 const BLOCKS = ['if', 'unless', 'each', 'with'];
 
 function compileBlock(node: hbs.AST.BlockStatement, names: Names): Template {
@@ -31,10 +34,13 @@ function compileBlock(node: hbs.AST.BlockStatement, names: Names): Template {
       kind === 'each' && isPlainObject(value) && scope.narrow ? scope.narrow(value) : value,
     );
     if (entries.length === 0) renderPieces(otherwise, scope, into);
+    const rounds = scope.block?.rounds ?? { count: 0 };
+    rounds.count += entries.length;
+    if (rounds.count > MAX_ROUNDS) throw invalidInput(`A template may go through ${MAX_ROUNDS} items. Send fewer.`);
     entries.forEach(([key, context], index) => {
       const position = { '@key': key, '@index': index, '@first': index === 0, '@last': index === entries.length - 1 };
       const known = { ...(kind === 'each' && position), [itemName]: context, [keyName]: key };
-      renderPieces(body, { ...scope, block: { context, names: known, parent: scope.block } }, into);
+      renderPieces(body, { ...scope, block: { context, names: known, parent: scope.block, rounds } }, into);
       // A piece costs about as much memory as ten characters, even when it is empty.
       checkLength(into.length * 10);
     });

@@ -1,13 +1,22 @@
+import { Decimal } from 'decimal.js';
 import { invalidInput } from '../../../../shared/errors.js';
 import type { Helper } from './helpers.js';
 import { toNumber, toText } from './values.js';
 
-/** Drops the binary noise in a result such as 0.1 + 0.2. */
+const Exact = Decimal.clone({ precision: 40 });
+
+function toDecimal(value: unknown): Decimal {
+  // What is too small for a number counts as zero, which bounds the digits of a quotient.
+  return new Exact(toNumber(value) === 0 ? 0 : toText(value).trim()).toSignificantDigits();
+}
+
+/** In decimal, so that 100.10 - 100 is 0.1. A result that a number would round is text, as decimals in records are. */
 const arithmetic =
-  (operate: (left: number, right: number) => number): Helper =>
+  (operate: (left: Decimal, right: Decimal) => Decimal): Helper =>
   (left, right) => {
-    const result = toNumber(operate(toNumber(left), toNumber(right)));
-    return Number.isInteger(result) ? result : Number(result.toPrecision(15));
+    const result = operate(toDecimal(left), toDecimal(right));
+    const number = toNumber(result.toNumber());
+    return result.equals(number) ? number : result.toFixed();
   };
 
 /** Intl rounds the decimal digits, so 1.005 gives 1.01 where `Number.toFixed` gives 1.00. */
@@ -26,11 +35,11 @@ function toFixed(value: unknown, digits: unknown = 0): string {
 }
 
 export const numberHelpers: Readonly<Record<string, Helper>> = {
-  add: arithmetic((left, right) => left + right),
-  subtract: arithmetic((left, right) => left - right),
-  multiply: arithmetic((left, right) => left * right),
-  divide: arithmetic((left, right) => (right === 0 ? 0 : left / right)),
-  modulo: arithmetic((left, right) => (right === 0 ? 0 : left % right)),
+  add: arithmetic((left, right) => left.plus(right)),
+  subtract: arithmetic((left, right) => left.minus(right)),
+  multiply: arithmetic((left, right) => left.times(right)),
+  divide: arithmetic((left, right) => (right.isZero() ? right : new Exact(left.dividedBy(right).toNumber()))),
+  modulo: arithmetic((left, right) => (right.isZero() ? right : left.modulo(right))),
   ceil: (value) => Math.ceil(toNumber(value)),
   floor: (value) => Math.floor(toNumber(value)),
   round: (value, digits = 0) => Number(toFixed(value, digits)),

@@ -9,6 +9,8 @@ export interface Block {
   /** Block parameters by name, and `@index` and its kin. */
   readonly names: Readonly<Record<string, unknown>>;
   readonly parent: Block | undefined;
+  /** Shared by an outermost block and those within it. */
+  readonly rounds: { count: number };
 }
 
 export interface Scope {

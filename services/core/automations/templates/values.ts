@@ -2,6 +2,7 @@ import { invalidInput } from '../../../../shared/errors.js';
 
 const NUMERIC = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 const WHOLE = /^-?\d+$/;
+const ISO_8601 = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
 
 export function isMissing(value: unknown): value is null | undefined {
   return value === undefined || value === null;
@@ -42,6 +43,15 @@ export function toNumber(value: unknown): number {
   return number;
 }
 
+/** A time without a zone is UTC, whatever the host's zone. */
+export function parseInstant(text: string): number | undefined {
+  const [, day, time = '00:00', zone = 'Z'] = ISO_8601.exec(text) ?? [];
+  if (day === undefined) return undefined;
+  const millis = Date.parse(`${day}T${time}${zone}`);
+  // Date.parse would roll 30 February over into March.
+  return Number.isNaN(millis) || !new Date(day).toISOString().startsWith(day) ? undefined : millis;
+}
+
 export function toList(value: unknown): readonly unknown[] {
   if (isMissing(value)) return [];
   if (!Array.isArray(value)) throw invalidInput('needs a list');
@@ -54,12 +64,14 @@ export function areEqual(left: unknown, right: unknown): boolean {
   return numeric ? order(left, right) === 0 : toText(left) === toText(right);
 }
 
-/** Negative, zero or positive: by value for numbers, else as text. NaN, which fails every test, when one is empty. */
+/** Negative, zero or positive: by value for numbers and times, else as text. NaN, failing every test, if one is empty. */
 export function order(left: unknown, right: unknown): number {
   if (isEmpty(left) || isEmpty(right)) return Number.NaN;
   const [a, b] = [toText(left), toText(right)];
   if (WHOLE.test(a) && WHOLE.test(b) && a.length + b.length < 200) return Number(BigInt(a) - BigInt(b));
   if (isNumeric(left) && isNumeric(right)) return Number(a) - Number(b);
+  const [first, second] = [parseInstant(a), parseInstant(b)];
+  if (first !== undefined && second !== undefined) return first - second;
   return a < b ? -1 : Number(a > b);
 }
 
