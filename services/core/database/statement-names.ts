@@ -1,3 +1,6 @@
+/** Starts a statement that is never named, so that PostgreSQL plans it for the values at hand. */
+export const PLAN_EACH_TIME = '/* unnamed */ ';
+
 const MAX_NAMES = 500;
 const MAX_CANDIDATES = 5000;
 const MAX_TEXT_LENGTH = 20_000;
@@ -13,6 +16,7 @@ export class StatementNames {
   #issued = 0;
 
   nameOf(text: string): string | undefined {
+    if (text.startsWith(PLAN_EACH_TIME)) return undefined;
     const known = this.#names.get(text);
     if (known !== undefined || this.#names.size >= MAX_NAMES || text.length > MAX_TEXT_LENGTH) return known;
     const uses = (this.#uses.get(text) ?? 0) + 1;

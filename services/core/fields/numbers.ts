@@ -17,6 +17,7 @@ export function integerType(columnType: keyof typeof INTEGER_BITS): ValueType {
   const min = -max - 1n;
   return defineType({
     kind: 'integer',
+    plain: true,
     columnType,
     ...(columnType === 'bigint'
       ? { schema: { type: 'string', description: 'Whole number' }, typescript: AS_EXACT_STRING, wire: asText }
@@ -46,6 +47,7 @@ function parseDecimal(value: unknown, scale?: number): string {
 export function decimalType(size?: { readonly digits: number; readonly scale: number }): ValueType {
   return defineType({
     kind: 'decimal',
+    plain: true,
     columnType: size ? `numeric(${size.digits},${size.scale})` : 'numeric',
     castType: 'numeric',
     schema: { type: 'string', description: size ? `Decimal, ${size.scale} places` : 'Decimal' },
@@ -81,6 +83,7 @@ export function floatType(columnType: 'real' | 'double precision'): ValueType {
 
 export const booleanType: ValueType = defineType({
   kind: 'boolean',
+  plain: true,
   columnType: 'boolean',
   schema: { type: 'boolean' },
   typescript: { output: 'boolean', input: 'boolean' },

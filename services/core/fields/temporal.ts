@@ -52,6 +52,7 @@ function parsers(parse: (value: unknown) => string): Pick<ValueType, 'parse' | '
 
 export const dateType: ValueType = defineType({
   kind: 'date',
+  plain: true,
   columnType: 'date',
   schema: { type: 'string', description: 'YYYY-MM-DD' },
   ...parsers((value) => {
@@ -63,12 +64,13 @@ export const dateType: ValueType = defineType({
 
 export const instantType: ValueType = defineType({
   kind: 'instant',
+  plain: true,
   columnType: 'timestamp with time zone',
   schema: { type: 'string', description: 'ISO 8601 instant' },
   ...parsers((value) => `${parseMoment(value, 'an ISO 8601 instant such as 2024-02-29T09:30:00Z').text}Z`),
-  // `to_json` ignores DateStyle, and an interval as the zone spares a look-up by name for each value.
+  // An interval as the zone spares a look-up by name for each value.
   wire: (column) =>
-    `(case when ${column} >= '0001-01-01Z' and ${column} < 'infinity' then btrim(to_json(${column} at time zone interval '0')::text, '"') || 'Z' else ${asText(column)} end)`,
+    `(case when ${column} >= '0001-01-01Z' and ${column} < 'infinity' then replace((${column} at time zone interval '0')::text, ' ', 'T') || 'Z' else ${asText(column)} end)`,
 });
 
 export const timestampType: ValueType = defineType({
@@ -84,6 +86,7 @@ export const timestampType: ValueType = defineType({
 
 export const timeType: ValueType = defineType({
   kind: 'time',
+  plain: true,
   columnType: 'time without time zone',
   schema: { type: 'string', description: 'HH:MM:SS' },
   parseOperand(value) {
@@ -97,6 +100,7 @@ export const timeType: ValueType = defineType({
 
 export const durationType: ValueType = defineType({
   kind: 'duration',
+  plain: true,
   columnType: 'interval',
   schema: { type: 'string', description: 'Seconds or HH:MM:SS' },
   typescript: { output: 'string', input: 'string | number' },

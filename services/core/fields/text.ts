@@ -43,6 +43,7 @@ export function otherType(columnType: string): ValueType {
 
 export const uuidType: ValueType = defineType({
   kind: 'id',
+  plain: true,
   columnType: 'uuid',
   schema: { type: 'string', description: 'UUID' },
   parseOperand(value) {

@@ -31,6 +31,8 @@ export interface ValueType {
   readonly element?: ValueType;
   /** A value may be too long for a list, which then cuts it. */
   readonly unbounded: boolean;
+  /** Its wire form, as text, is JSON once a string is put in quotes: nothing in it needs escaping. */
+  readonly plain?: boolean;
   readonly schema: PortableSchema;
   /** TypeScript types of a value in a result and in a write. */
   readonly typescript: { readonly output: string; readonly input: string };

@@ -50,6 +50,7 @@ function dayBounds(start: string): { start: string; end: string } {
 function equalSql({ name, sql, type }: Subject, value: unknown, statement: Statement): string {
   const operand = statement.value(operandOf(name, type, value), comparableType(type));
   if (!isWholeDay(type, value)) return `${comparableSql(sql, type)} = ${operand}`;
+  statement.planEachTime = true;
   const { start, end } = dayBounds(operand);
   return `(${sql} >= ${start} and ${sql} < ${end})`;
 }
@@ -133,6 +134,7 @@ export function comparisonSql(subject: Subject, condition: Condition, statement:
   if (op === 'contains' && type.element) return amongSql(subject, [value], statement);
   if (op === 'notContains')
     return `(${comparisonSql(subject, { ...condition, op: 'contains' }, statement)}) is not true`;
+  statement.planEachTime = true;
   if (op === 'lt' || op === 'lte' || op === 'gt' || op === 'gte') return orderSql(subject, op, value, statement);
   return likeSql(subject, op, value, statement);
 }

@@ -6,12 +6,14 @@ import type { Arguments } from './arguments.js';
 import { decodeCursor, decodeOffset, encodeCursor } from './cursor.js';
 import { placeSql, positionOf, rangesAfter } from './keyset.js';
 import { fitPage, PAGE_BUDGET, pageJson, type PageRow } from './page.js';
+import { planFor, type Plan } from './plans.js';
 import { matchingSql, scan } from './query.js';
 import { idSql } from './record-id.js';
 import { LIST_ROOM, recordSql } from './record-sql.js';
-import type { Scope } from './scope.js';
-import { parseSelection, type Selection } from './selection.js';
+import { Scope } from './scope.js';
+import { followsRelations, parseSelection } from './selection.js';
 import { parseSort, termSql, type SortTerm } from './sort.js';
+import type { Member } from './statement.js';
 
 interface ListRow extends PageRow {
   readonly id: string | null;
@@ -21,15 +23,28 @@ interface ListRow extends PageRow {
 
 interface PageQuery {
   readonly args: Arguments<'list'>;
-  readonly selection: Selection;
+  readonly record: Plan<Member>;
+  readonly member: Member;
   readonly terms: readonly SortTerm[];
   readonly offset: number;
   readonly whole: boolean;
 }
 
+/** A record's SQL is most of a page's, and the same for every filter. It suits any query whose first alias is the table's. */
+function recordPlan({ core, wholeValues }: CallContext, access: TableAccess, args: Arguments<'list'>): Plan<Member> {
+  const { fields, expand } = args;
+  return planFor(core.database, access, `list ${JSON.stringify([wholeValues, fields, expand])}`, (statement) =>
+    recordSql(
+      new Scope(access, statement),
+      parseSelection(access, fields, expand),
+      wholeValues ? undefined : LIST_ROOM,
+    ),
+  );
+}
+
 function pageSql(
   scope: Scope,
-  { args, selection, terms, offset, whole }: PageQuery,
+  { args, record, member, terms, offset, whole }: PageQuery,
   range: string,
   limit: number,
 ): string {
@@ -38,12 +53,14 @@ function pageSql(
   const order = terms.map((term) => `${termSql(scope, term)}${term.descending ? ' desc' : ''}`);
   const keyed = table.key.length > 0;
   const places = keyed ? terms.map((term) => placeSql(term, termSql(scope, term))) : [];
-  const json = recordSql(scope, selection, whole ? undefined : LIST_ROOM);
-  const page = `select ${json}::text as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
+  const input = record.statement.isBound
+    ? `, (select ${scope.statement.value(record.statement.encode([member]), 'jsonb')} -> 0 as m) input`
+    : '';
+  const page = `select ${record.sql} as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
       to_json(array[${places.join(', ')}]::text[])::text as places
-    from ${scope.from} where ${where} ${order.length > 0 ? `order by ${order.join(', ')}` : ''}
+    from ${scope.from}${input} where ${where} ${order.length > 0 ? `order by ${order.join(', ')}` : ''}
     limit ${limit} offset ${keyed ? 0 : scope.statement.value(String(offset), 'bigint')}`;
-  if (whole || selection.expanded.size === 0) return page;
+  if (whole || !followsRelations(args.fields, args.expand)) return page;
   // Expanded records can be large, so those past the budget stay in PostgreSQL.
   const bytesBefore = 'sum(octet_length(json)) over (rows between unbounded preceding and 1 preceding)';
   return `select case when ${bytesBefore} > ${PAGE_BUDGET} then null else json end as json, id, places from (${page}) page`;
@@ -71,7 +88,8 @@ export async function listRecords(
   const order = `${access.table.name}:${args.sort?.join() ?? ''}`;
   const query: PageQuery = {
     args,
-    selection: parseSelection(access, args.fields, args.expand),
+    record: recordPlan(context, access, args),
+    member: context,
     terms: parseSort(access, args.sort ?? []),
     offset: keyed ? 0 : decodeOffset(args.cursor, order),
     whole: context.wholeValues ?? false,

@@ -19,7 +19,7 @@ const NUMBER_KINDS: readonly ValueKind[] = ['integer', 'decimal', 'float'];
 const EXACT = sqlValueType('numeric');
 const FLOAT = sqlValueType('double precision');
 /** No count comes near the range that JSON numbers lose, so it stays a number. */
-const COUNT: ValueType = { ...sqlValueType('bigint'), wire: (column) => column };
+const COUNT: ValueType = { ...sqlValueType('bigint'), schema: { type: 'integer' } };
 
 function ownColumn(access: TableAccess, name: string): Column {
   const { hops, column } = resolvePath(access, name);

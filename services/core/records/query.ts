@@ -1,5 +1,6 @@
 import type { CallContext } from '../context.js';
 import type { Lane } from '../database/admission.js';
+import { PLAN_EACH_TIME } from '../database/statement-names.js';
 import type { TableAccess } from '../policy/table-access.js';
 import type { Arguments } from './arguments.js';
 import { filterSql } from './filter.js';
@@ -22,7 +23,7 @@ export function queryFor<Row>(
 export function scan<Row>(context: CallContext, access: TableAccess, build: (scope: Scope) => string): Promise<Row[]> {
   const statement = new SingleStatement(context.core.database, context);
   const sql = build(new Scope(access, statement));
-  return queryFor(context, 'scan', sql, statement.values);
+  return queryFor(context, 'scan', statement.planEachTime ? PLAN_EACH_TIME + sql : sql, statement.values);
 }
 
 /** The visible rows that a list's `filter`, `match` and `search` select. */

@@ -9,7 +9,7 @@ import { queryFor } from './query.js';
 import { idOf, keyMatchSql, notFound, parseAddress, type KeyedMember } from './record-id.js';
 import { recordSql } from './record-sql.js';
 import { Scope } from './scope.js';
-import { parseSelection } from './selection.js';
+import { followsRelations, parseSelection } from './selection.js';
 import { inputSql } from './statement.js';
 
 interface Read extends KeyedMember {
@@ -49,12 +49,12 @@ export async function readRecord(
   const plan = planFor<KeyedMember>(context.core.database, access, shape, (statement) => {
     const scope = new Scope(access, statement);
     const json = recordSql(scope, parseSelection(access, fields, expand));
-    const found = `select ${json}::text as json from ${scope.from} where ${keyMatchSql(table, scope.alias, statement)} and ${scope.visible}`;
+    const found = `select ${json} as json from ${scope.from} where ${keyMatchSql(table, scope.alias, statement)} and ${scope.visible}`;
     return `select input.n, found.json from (${inputSql()}) input, lateral (${found} offset 0) found`;
   });
   const read: Read = { plan, caller: context.caller, key: parseAddress(table, id) };
   // Following relations can be slow, and must not hold up the plain reads of a group.
-  const expands = Boolean(expand?.length || fields?.some((name) => name.includes('.')));
+  const expands = followsRelations(fields, expand);
   const json = await (expands || context.transaction ? readAlone(context, read) : readTogether(read));
   if (json === undefined) throw notFound(table, read.key);
   if (expands && json.length > MAX_EXPANDED_BYTES) {

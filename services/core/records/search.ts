@@ -14,6 +14,7 @@ export function searchSql({ access, alias, statement }: Scope, search: string): 
     .filter(({ type }) => type.kind === 'text')
     .map((field) => columnSql(alias, field));
   if (columns.length === 0) return 'false';
+  statement.planEachTime = true;
   const wordSql = (word: string): string => {
     const pattern = statement.value(`%${escapeLike(word)}%`, 'text');
     return `(${columns.map((column) => `${column} ilike ${pattern}`).join(' or ')})`;

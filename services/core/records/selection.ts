@@ -40,6 +40,10 @@ function pick(selection: Selection, path: Path): void {
   (selection.picked ??= new Map()).set(path.name, path);
 }
 
+export function followsRelations(fields?: readonly string[] | null, expand?: readonly string[] | null): boolean {
+  return Boolean(expand?.length || fields?.some((name) => name.includes('.')));
+}
+
 export function parseSelection(
   access: TableAccess,
   fields?: readonly string[] | null,

@@ -12,6 +12,8 @@ export type Parameter = string | null | readonly string[];
 /** Gives out aliases and placeholders while SQL is built. Callers' values only ever enter through it. */
 export abstract class Statement<Served extends Member = Member> {
   readonly database: Database;
+  /** Set when no one plan suits all of its values, such as patterns and ranges that may match any share of the rows. */
+  planEachTime = false;
   #aliases = 0;
 
   constructor(database: Database) {
@@ -59,6 +61,10 @@ export class GroupStatement<Served extends Member> extends Statement<Served> {
   override value(value: Parameter, castType: string): string {
     if (!Array.isArray(value)) return super.value(value, castType);
     return `array(select jsonb_array_elements_text(input.m->${this.#binders.push(() => value) - 1}))::${castType}`;
+  }
+
+  get isBound(): boolean {
+    return this.#binders.length > 0;
   }
 
   encode(members: readonly Served[]): string {

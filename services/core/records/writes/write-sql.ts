@@ -81,7 +81,7 @@ export function returningSql({ table }: TableAccess, alias: string): string {
 /** A row that the write has put beyond the caller's sight gives only its id. */
 export function visibleRecordSql(scope: Scope): string {
   const idOnly = recordSql(scope, { ...wholeRecord(scope.access), picked: new Map() });
-  return `(case when ${scope.visible} then ${recordSql(scope, wholeRecord(scope.access))} else ${idOnly} end)::text`;
+  return `(case when ${scope.visible} then ${recordSql(scope, wholeRecord(scope.access))} else ${idOnly} end)`;
 }
 
 /**
