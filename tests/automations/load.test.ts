@@ -15,6 +15,7 @@ test.each([
   ['Did you mean "text"?', set('{{trigger.data.txt}}')],
   ['"later" is not an earlier step', set('{{later.value}}')],
   ['not a valid template', set('{{#if trigger.data.text}}')],
+  ['template: put a space between', set('{"a":{{trigger.data.text}}}')],
   ['"UNDECLARED"', set('$env.UNDECLARED')],
   ['Did you mean "title"?', step('add', 'record.create', { table: 'notes', data: { titel: 'x' } })],
   ['Did you mean "notes"?', step('add', 'record.create', { table: 'note', data: {} })],
@@ -34,6 +35,24 @@ test.each([
 test('an unknown step in an action template is a load error too', async () => {
   const actions = [{ name: 'wait', action: step('wait', 'delay.wait', { duration: '1s' }) }];
   expect(await errorsOf({ tables: [NOTES], actions })).toEqual([expect.stringContaining('delay.wait')]);
+});
+
+test('a misspelt variable is a load error, in $vars and in a tool', async () => {
+  const actions = [
+    { name: 'note', variables: { text: 'empty' }, action: addNote('add', '$text $extra') },
+    { name: 'tool', aiAccess: true, variables: { text: '' }, action: addNote('add', '{{txt}}') },
+  ];
+  const use = { name: 'use', $ref: 'note', $vars: { txet: 'Hello', extra: 'Used without a default' } };
+  expect(await errorsOf({ ...appWith(use), actions })).toEqual([
+    expect.stringMatching(/"txet" is not a variable of "note"/),
+    expect.stringMatching(/"txt" is not .*Did you mean "text"/),
+  ]);
+});
+
+test('an inputSchema may give an example, as OpenAPI does', async () => {
+  const inputSchema = { type: 'object', properties: { text: { type: 'string', example: 'Hello' } } };
+  const app = await load({ automations: [automation('try', {}, [set('x')], { trigger: { inputSchema } })] });
+  expect(app.runnables.automation.get('try')?.input.names).toEqual(['text']);
 });
 
 test('automations with other triggers load whatever their steps, and one notice lists them', async () => {

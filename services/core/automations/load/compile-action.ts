@@ -22,7 +22,9 @@ export function compileAction(section: Section, library: Library): Runnable {
   });
 
   const reach = emptyReach();
-  const site: Site = { library, reach, variables: new Map(), arguments: undefined, steps: undefined, within: [name] };
+  // As a tool it has no steps before it, so a name that is no variable would always be empty.
+  const earlier = aiAccess && new Set<string>();
+  const site: Site = { library, reach, variables: new Map(), arguments: undefined, steps: earlier, within: [name] };
   const variables = new Map<string, Template>();
   for (const [variable, value] of Object.entries(defaults)) {
     const fallback = templateAt(section.at('variables', variable), value ?? undefined, site);

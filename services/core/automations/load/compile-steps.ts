@@ -26,7 +26,7 @@ export interface Library {
 export interface Site extends Pick<Names, 'variables' | 'arguments'> {
   readonly library: Library;
   readonly reach: Reach;
-  /** Grows as steps are compiled. Absent in an action template, which may name the steps of whatever refers to it. */
+  /** Grows as steps are compiled. Absent in an action that is no tool, which may name the steps that refer to it. */
   readonly steps: Set<string> | undefined;
   readonly retry?: Retry;
   /** The action templates being expanded. */
@@ -84,8 +84,14 @@ function compileReference(section: Section, site: Site, outer: Given): Step | un
   if (!action) return undefined;
   const within = [...site.within, $ref];
   if (site.within.includes($ref)) return void section.at('$ref').error(`makes a cycle: ${within.join(' -> ')}`);
+  const defaults = defaultsOf(action);
+  // A template may use a variable that it gives no default, so only a name that it never mentions is a mistake.
+  const mentioned = new Set(JSON.stringify(action.value).match(/\w+/g));
+  for (const name of Object.keys($vars).filter((key) => !mentioned.has(key))) {
+    section.at('$vars', name).unknown(name, Object.keys(defaults), `variable of "${$ref}"`);
+  }
   const variables = new Map<string, Template>();
-  for (const [name, value] of Object.entries({ ...defaultsOf(action), ...$vars })) {
+  for (const [name, value] of Object.entries({ ...defaults, ...$vars })) {
     const origin = Object.hasOwn($vars, name) ? section.at('$vars', name) : action.at('variables', name);
     variables.set(name, templateAt(origin, value, site));
   }

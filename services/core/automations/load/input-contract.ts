@@ -25,7 +25,7 @@ function validatorFor({ $schema, ...schema }: Readonly<Record<string, unknown>>)
   // 2019-09 reads draft 7, and adds the keyword that closes objects.
   const Validator = load(isDraft7 ? 'ajv/dist/2019.js' : 'ajv/dist/2020.js') as typeof Ajv;
   // Checking against the meta-schema would compile that first, for each app load. Strict mode finds the same mistakes.
-  const ajv = new Validator({ ...OPTIONS, validateSchema: false, meta: false });
+  const ajv = new Validator({ ...OPTIONS, validateSchema: false, meta: false, keywords: ['example'] });
   (load('ajv-formats') as (ajv: Ajv) => void)(ajv);
   return ajv.compile(closeObjects(schema));
 }

@@ -78,8 +78,11 @@ function compileString(source: string, names: Names): Template {
   try {
     program = (load('handlebars') as typeof Handlebars).parse(source);
   } catch (error) {
-    const hint = source.includes('}}}') ? ' Put a space between "}}" and a "}" that follows it.' : '';
-    names.report(`This is not a valid template: ${(error as Error).message.split('\n').at(-1)}.${hint}`);
+    const cause = (error as Error).message.split('\n').at(-1) ?? '';
+    const advice = cause.endsWith("got 'CLOSE_UNESCAPED'")
+      ? 'put a space between "}}" and a "}" that follows it'
+      : cause;
+    names.report(`This is not a valid template: ${advice}.`);
     return [];
   }
   return compileProgram(program, names);

@@ -23,7 +23,7 @@ const arithmetic =
 function format(value: unknown, options: Intl.NumberFormatOptions): string {
   const number = toNumber(value);
   try {
-    return new Intl.NumberFormat('en-US', options).format(`${number}`);
+    return new Intl.NumberFormat('en-US', { ...options, signDisplay: 'negative' }).format(`${number}`);
   } catch {
     throw invalidInput(options.currency === undefined ? 'needs 0 to 20 digits' : 'needs a currency code such as EUR');
   }

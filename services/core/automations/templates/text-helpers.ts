@@ -24,7 +24,9 @@ function urlPart(part: 'hostname' | 'pathname', text: string): string {
   return URL.canParse(text) ? new URL(text)[part] : '';
 }
 
-const extractEmail = (text: string): string => /[\w.+'-]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})+/.exec(text)?.[0] ?? '';
+const EMAIL = /[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.+'%-]{0,63}@[\p{L}\p{M}\p{N}-]{1,63}(\.[\p{L}\p{M}\p{N}-]{1,63})+/u;
+
+const extractEmail = (text: string): string => EMAIL.exec(text)?.[0] ?? '';
 const digest = (algorithm: string): Helper => onText((text) => createHash(algorithm).update(text).digest('hex'));
 
 const decoder = (decode: (text: string) => string): Helper =>
@@ -47,7 +49,7 @@ export const textHelpers: Readonly<Record<string, Helper>> = {
   kebabCase: onText((text) => wordsOf(text).join('-')),
   titleCase: onText((text) => text.toLowerCase().replaceAll(/\S+/g, capitalize)),
   slugify: onText((text) => wordsOf(text.toLowerCase().normalize('NFKD').replaceAll(/\p{M}/gu, '')).join('-')),
-  stripHtml: onText((text) => text.replaceAll(/<[^<>]*>/g, '')),
+  stripHtml: onText((text) => text.replaceAll(/<[a-z/!?][^<>]*>/gi, '')),
   escapeHtml: onText(escapeHtml),
   concat: (...values) => values.map(toText).join(''),
   replace: (value, old, replacement) => {
@@ -66,8 +68,10 @@ export const textHelpers: Readonly<Record<string, Helper>> = {
     [...toText(value)].slice(toNumber(from), isMissing(to) ? undefined : toNumber(to)).join(''),
 
   extractEmail: onText(extractEmail),
-  extractUrl: onText((text) => /https?:\/\/[^\s<>"']+/.exec(text)?.[0] ?? ''),
-  extractNumber: onText((text) => /-?\d+(\.\d+)?/.exec(text)?.[0] ?? ''),
+  extractUrl: onText((text) => /https?:\/\/[^\s<>"']*[^\s<>"'.,;:!?]/.exec(text)?.[0] ?? ''),
+  extractNumber: onText(
+    (text) => /-?([1-9]\d{0,2}(,\d{3})+(?!\d)|\d+)(\.\d+)?/.exec(text)?.[0].replaceAll(',', '') ?? '',
+  ),
   extractDomain: onText((text) => urlPart('hostname', text) || (extractEmail(text).split('@')[1] ?? '')),
   extractPath: onText((text) => urlPart('pathname', text)),
   regex: (value, pattern, flags = '') => {
