@@ -64,6 +64,7 @@ describe.each([
     const refusals = [
       [() => products.create.mutate({ data: { nmae: 'x' } }), 400, { code: 'invalid_input', field: 'nmae' }],
       [() => products.list.query({ aggregate: ['count'] }), 400, { code: 'invalid_input', field: 'aggregate' }],
+      [() => products.list.query({ groupBy: ['id'] }), 400, { code: 'invalid_input', field: 'aggregate' }],
       [() => products.aggregate.query({}), 400, { code: 'invalid_input', field: 'aggregate' }],
       [() => products.read.query({ id: '99999' }), 404, { code: 'not_found' }],
       [() => connect().tables.nothing.list.query(), 404, { code: 'not_found' }],

@@ -1,4 +1,6 @@
+import { createTRPCClient, httpBatchLink } from '@trpc/client';
 import { describe, expect, test } from 'vitest';
+import { apiToken, bearer } from '../support/index.js';
 import { failure, useLibrary, where } from './library.js';
 
 const library = useLibrary();
@@ -92,6 +94,15 @@ describe('arguments', () => {
     });
     expect(idsOf(await call('books_list', { filter: [where('title', 'contains', '%_')] }))).toEqual([id]);
     expect(idsOf(await call('books_list', { search: '\\' }))).toEqual([id]);
+  });
+
+  test('a list in "value" is never compared as one text', async () => {
+    const ids = [await add('books', { title: 'Oslo' }), await add('books', { title: 'Rome' })];
+    const among = (given: object) => call('books_list', { filter: [{ field: 'title', op: 'in', ...given }] });
+    expect(idsOf(await among({ value: '["Oslo", "Rome"]' }))).toEqual(ids);
+    expect(idsOf(await among({ value: '', values: ['Oslo', 'Rome'] }))).toEqual(ids);
+    expect(idsOf(await among({ value: 'Oslo' }))).toEqual([ids[0]]);
+    expect(await among({ value: 'Oslo,Rome' })).toMatchObject(failure('invalid_input', 'title'));
   });
 
   test('a bare date against an instant is that whole UTC day', async () => {
@@ -206,4 +217,31 @@ describe('questions', () => {
     expect(record.books).toHaveLength(50);
     expect(record).toMatchObject({ name: 'Prolific', _truncated: ['books'] });
   });
+
+  test('a read whose expansions pass 4 MB is refused', async () => {
+    const sequel = await add('books', { title: 'Long' });
+    await sql(`update books set blurb = repeat('é', 2500000) where id = $1`, [sequel]);
+    const id = await add('books', { title: 'Short', sequel });
+    expect(await call('books_read', { id, expand: ['sequel'] })).toMatchObject(failure('invalid_input', 'expand'));
+  });
+});
+
+test('a number inside JSON that a double cannot keep reaches every client as a string', async () => {
+  const id = await add('books', { title: 'Numbers' });
+  const long = ['9007199254740993', '-0.12345678901234567890123', '1152921504606846976', `1${'0'.repeat(400)}`];
+  const plain = [9007199254740991, 0.30000000000000004, 1e30, '\\":9007199254740993'];
+  await sql('update books set extra = $2 where id = $1', [
+    id,
+    `{"long": [${long}], "plain": ${JSON.stringify(plain)}}`,
+  ]);
+  const { stack } = library;
+  const link = httpBatchLink({ url: `${stack.coreUrl}/trpc`, headers: bearer(apiToken('member')) });
+  const batching: any = createTRPCClient({ links: [link] });
+  const results = [
+    await call('books_read', { id }),
+    await stack.trpc('member').tables.books.read.query({ id }),
+    await batching.tables.books.read.query({ id }),
+    await call('books_update', { id, data: { extra: { long, plain } } }),
+  ];
+  for (const { record } of results) expect(record.extra).toEqual({ long, plain });
 });

@@ -20,8 +20,7 @@ const MUTATIONS: readonly ProcedureName[] = ['create', 'update', 'delete'];
 /** Lists and aggregates are one operation, and two procedures so that each has one result type. */
 function listArguments(name: ProcedureName, args: unknown): unknown {
   if (!isPlainObject(args)) return args;
-  const { aggregate } = args;
-  const aggregates = Array.isArray(aggregate) ? aggregate.length > 0 : Boolean(aggregate);
+  const aggregates = [args.aggregate, args.groupBy, args.having].flat().some(Boolean);
   if (name === 'list' && aggregates) throw invalidInput('Call the "aggregate" procedure for aggregates.', 'aggregate');
   if (name === 'aggregate' && !aggregates) throw invalidInput('Give "aggregate", such as ["count"].', 'aggregate');
   // tRPC's infinite queries add `direction` to every page's input.

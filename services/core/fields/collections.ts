@@ -1,12 +1,9 @@
 import type { PortableSchema } from '../../../shared/catalog.js';
+import { mayBeRounded } from './json-numbers.js';
 import { asText, defineType, InvalidValue, type ValueType } from './value-type.js';
 
-/** From here on JavaScript prints an exponent, as whoever wrote such a number did. */
-const EXPONENT_FORM = 1e21;
-
 function refuseRounded(_key: string, value: unknown): unknown {
-  const size = typeof value === 'number' ? Math.abs(value) : 0;
-  if (!Number.isFinite(size) || (size > Number.MAX_SAFE_INTEGER && size < EXPONENT_FORM)) {
+  if (typeof value === 'number' && mayBeRounded(value)) {
     throw new InvalidValue('holds a number with more digits than JSON keeps exactly. Send that number as a string');
   }
   return value;

@@ -23,12 +23,3 @@ export function withoutTrailingZeros(decimal: string): string {
 export function wholeDigits(decimal: string): number {
   return /[1-9]\d*|$/.exec(decimal.split('.')[0] ?? '')?.[0].length ?? 0;
 }
-
-/** Exact, where comparing as doubles would not be. */
-export function isLess(left: string, right: string): boolean {
-  const scaled = (decimal: string): bigint => {
-    const [whole = '', fraction = ''] = decimal.split('.');
-    return BigInt(whole + fraction.padEnd(Math.max(left.length, right.length), '0'));
-  };
-  return scaled(left) < scaled(right);
-}

@@ -1,4 +1,5 @@
-import { isLess, plainDecimal, wholeDigits, withoutTrailingZeros } from './decimal-text.js';
+import { Decimal } from 'decimal.js';
+import { plainDecimal, wholeDigits, withoutTrailingZeros } from './decimal-text.js';
 import { asText, defineType, InvalidValue, restrict, type ValueType } from './value-type.js';
 
 /** Any decimal with this many significant digits survives being read as a double. */
@@ -103,7 +104,8 @@ export function withRange(base: ValueType, { min, max }: { readonly min?: string
       base.schema.type === 'string'
         ? { description: `${base.schema.description}, ${range}` }
         : { ...(min && { minimum: Number(min) }), ...(max && { maximum: Number(max) }) },
-    fault: (text) => ((min && isLess(text, min)) || (max && isLess(max, text)) ? `must be ${range}` : undefined),
+    fault: (text) =>
+      (min && new Decimal(text).lt(min)) || (max && new Decimal(text).gt(max)) ? `must be ${range}` : undefined,
     check: (column) => [min && `${column} >= ${min}`, max && `${column} <= ${max}`].filter(Boolean).join(' and '),
   });
 }

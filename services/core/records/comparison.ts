@@ -1,3 +1,4 @@
+import { parseJsonText } from '../../../shared/arguments.js';
 import { invalidInput } from '../../../shared/errors.js';
 import { LIMITS } from '../../../shared/limits.js';
 import type { ValueKind, ValueType } from '../fields/value-type.js';
@@ -99,8 +100,18 @@ function likeSql(
   return `${sql}::text ${op === 'contains' ? 'ilike' : 'like'} ${statement.value(pattern, 'text')}`;
 }
 
+/** `value` is advertised as a string, so a list may arrive there as text. Taken whole, that would match nothing. */
+function listIn(value: unknown, name: string): readonly unknown[] {
+  if (typeof value === 'string' && /^\s*\[/.test(value)) return parseJsonText(value, 'value') as unknown[];
+  if (typeof value === 'string' && value.includes(',')) {
+    throw invalidInput(`The "value" for "${name}" may be one value or several. Give a list in "values".`, name);
+  }
+  return Array.isArray(value) ? value : [value];
+}
+
 function valuesOf({ op, value, values }: Condition, name: string): readonly unknown[] {
-  const given = value === undefined || value === null ? values : Array.isArray(value) ? value : [value];
+  const isLeftOut = value === undefined || value === null || (value === '' && values?.length);
+  const given = isLeftOut ? values : listIn(value, name);
   if (!given || (values?.length && given !== values)) {
     throw invalidInput(`${op} on "${name}" takes a list in "values", and no "value".`, name);
   }

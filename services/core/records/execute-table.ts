@@ -2,6 +2,7 @@ import { assertStorable, quoted } from '../../../shared/arguments.js';
 import { PosternError } from '../../../shared/errors.js';
 import type { OperationResult, TableOperation } from '../../../shared/operation.js';
 import type { CallContext } from '../context.js';
+import { withExactNumbers } from '../fields/json-numbers.js';
 import { accessFor } from '../policy/access.js';
 import type { TableAccess } from '../policy/table-access.js';
 import { aggregateRecords, isAggregate } from './aggregate.js';
@@ -75,7 +76,8 @@ export async function executeTable(context: CallContext, operation: TableOperati
     throw new PosternError('forbidden', `You may not ${verb} ${quoted(table)} records.`);
   try {
     assertStorable(args);
-    return await run(context, access, operation);
+    const { json, recordIds } = await run(context, access, operation);
+    return { json: withExactNumbers(json), recordIds };
   } catch (error) {
     throw toPosternError(error, context.callId, { access, verb });
   }

@@ -18,15 +18,16 @@ interface Read extends KeyedMember {
 
 interface Found {
   readonly n: number;
-  readonly json: string;
+  /** Null when it is too large to send. */
+  readonly json: string | null;
 }
 
 const MAX_EXPANDED_BYTES = 4 * 1024 * 1024;
 
 const readTogether = groupByTurn(
-  async (reads: Read[]): Promise<(string | undefined)[]> => {
+  async (reads: Read[]): Promise<(Found['json'] | undefined)[]> => {
     const { sql, statement } = (reads[0] as Read).plan;
-    const records = Array.from<string | undefined>({ length: reads.length });
+    const records = Array.from<Found['json'] | undefined>({ length: reads.length });
     for (const { n, json } of await statement.database.query<Found>(sql, [statement.encode(reads)]))
       records[n - 1] = json;
     return records;
@@ -34,7 +35,7 @@ const readTogether = groupByTurn(
   { maxSize: 128, keyOf: ({ plan }) => plan },
 );
 
-async function readAlone(context: CallContext, read: Read): Promise<string | undefined> {
+async function readAlone(context: CallContext, read: Read): Promise<Found['json'] | undefined> {
   const [found] = await queryFor<Found>(context, 'scan', read.plan.sql, [read.plan.statement.encode([read])]);
   return found?.json;
 }
@@ -46,18 +47,21 @@ export async function readRecord(
 ): Promise<OperationResult> {
   const { table } = access;
   const shape = fields || expand ? `read ${JSON.stringify([fields, expand])}` : 'read';
+  const expands = followsRelations(fields, expand);
   const plan = planFor<KeyedMember>(context.core.database, access, shape, (statement) => {
     const scope = new Scope(access, statement);
     const json = recordSql(scope, parseSelection(access, fields, expand));
     const found = `select ${json} as json from ${scope.from} where ${keyMatchSql(table, scope.alias, statement)} and ${scope.visible}`;
-    return `select input.n, found.json from (${inputSql()}) input, lateral (${found} offset 0) found`;
+    const sent = expands
+      ? `case when octet_length(found.json) <= ${MAX_EXPANDED_BYTES} then found.json end`
+      : 'found.json';
+    return `select input.n, ${sent} as json from (${inputSql()}) input, lateral (${found} offset 0) found`;
   });
   const read: Read = { plan, caller: context.caller, key: parseAddress(table, id) };
   // Following relations can be slow, and must not hold up the plain reads of a group.
-  const expands = followsRelations(fields, expand);
   const json = await (expands || context.transaction ? readAlone(context, read) : readTogether(read));
   if (json === undefined) throw notFound(table, read.key);
-  if (expands && json.length > MAX_EXPANDED_BYTES) {
+  if (json === null) {
     throw invalidInput(
       'With these expansions the record is over 4 MB. Name the fields that you need in "fields".',
       'expand',

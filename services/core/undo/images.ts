@@ -1,4 +1,5 @@
 import type { Field, Table } from '../app/model.js';
+import { withExactNumbers } from '../fields/json-numbers.js';
 import { parseValue } from '../records/values.js';
 import type { WriteData } from '../records/writes/write-data.js';
 import type { Image, RestoredField } from './model.js';
@@ -30,7 +31,7 @@ export function writeDataOf({ fields, relations }: Table, image: Image, names: r
 }
 
 function shown(json: string = 'null'): unknown {
-  if (json.length <= SHOWN_CHARACTERS) return JSON.parse(json);
+  if (json.length <= SHOWN_CHARACTERS) return JSON.parse(withExactNumbers(json));
   const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
   return `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…`;
 }
