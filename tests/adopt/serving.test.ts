@@ -175,7 +175,7 @@ test.each([
   ['harbour_notes', { id: '2' }, { note: 'Shallow' }, '2'],
   ['public_auth_group', {}, { name: 'tugs' }, '2'],
   ['tides', { at: '2024-03-01T00:00:00.000001Z' }, { height: '2.50' }, '2024-03-01T00:00:00.000001Z'],
-  ['billing_harbours', { code: '["x"]' }, { fee: '$3.50' }, '["x"]'],
+  ['billing_harbours', { code: '["x"]' }, { fee: '3.50' }, '["x"]'],
   ['fees', { charged: '2024-07-01', amount: '1.00' }, { ship_id: PETREL }, '["3","2024-07-01"]'],
   ['user', { select: 'a', what: 'b', a_b_c_1: 'c', column: 'd' }, { select_2: 'e' }, '2'],
   ['order_lines_v2', { user: '1' }, { user_id: '1' }, '2'],

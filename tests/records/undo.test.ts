@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { freshDatabase, runCli, sqlOn, startStack, type Stack } from '../support/index.js';
 import { useLibrary } from './library.js';
@@ -91,6 +91,14 @@ describe('on managed tables', () => {
     expect((await undo().run.mutate(shelfCreation)).changes[0].reason).toBe('Records of books now refer to it.');
   });
 
+  test('a create stays once its record has gained links', async () => {
+    const shelf = await add('shelves', {});
+    const id = await add('books', { title: 'Shelved later' });
+    const creation = await lastChange();
+    await call('books_update', { id, data: { shelves: [shelf] } });
+    expect(statuses(await undo().run.mutate(creation))).toEqual(['conflict']);
+  });
+
   test("all of a caller's changes go together or not at all, unless conflicts are skipped", async () => {
     const [kept, edited] = [await add('books', { title: 'Kept' }), await add('books', { title: 'Edited' })];
     const [{ since }] = await sql(`select to_json(clock_timestamp()) as since`);
@@ -141,6 +149,34 @@ describe('on managed tables', () => {
     });
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was changed') });
   });
+});
+
+test('records that refer to each other come back together, but not while one lacks another parent', async () => {
+  const to = (name: string, relatedTable: string, onDelete: string) => ({
+    name,
+    type: 'relationship',
+    relatedTable,
+    onDelete,
+  });
+  const tables = [
+    { name: 'sites', fields: [{ name: 'town', type: 'long-text' }] },
+    { name: 'teams', fields: [to('lead', 'people', 'set-null')] },
+    { name: 'people', fields: [to('team', 'teams', 'cascade'), to('site', 'sites', 'restrict')] },
+  ];
+  const stack = await startStack({ app: { name: 'firm', tables }, gateways: 0 });
+  onTestFinished(() => stack.stop());
+  const api = stack.trpc('admin');
+  const remove = async (table: string) => {
+    await api.tables[table].delete.mutate({ id: '1' });
+    return { callId: (await stack.sql(LAST_CHANGE))[0].callId };
+  };
+  await stack.sql(`insert into sites (id) values (1); insert into teams (id) values (1);
+    insert into people (id, team, site) values (1, 1, 1); update teams set lead = 1`);
+  const [team, site] = [await remove('teams'), await remove('sites')];
+  expect(statuses(await api.admin.undo.run.mutate({ ...team, skipConflicts: true }))).toEqual(['conflict', 'conflict']);
+  await api.admin.undo.run.mutate(site);
+  expect(statuses(await api.admin.undo.run.mutate(team))).toEqual(['undone', 'undone']);
+  expect((await api.tables.teams.read.query({ id: '1', expand: ['lead'] })).record.lead).toMatchObject({ team: '1' });
 });
 
 describe('on adopted tables', () => {

@@ -14,6 +14,11 @@ function description(comment: string | null): string | undefined {
   return comment?.replace(/\s+/g, ' ').trim().slice(0, DESCRIPTION_LENGTH).toWellFormed() || undefined;
 }
 
+/** A name in another script leaves nothing of its meaning in the name that it is given. */
+function untranslated(name: string): string | null {
+  return /(?!\p{Script=Latin})\p{L}/u.test(name) ? name : null;
+}
+
 function fieldsOf({ fieldNames }: TablePlan, columns: readonly string[]): string[] {
   return columns.flatMap((column) => fieldNames.get(column) ?? []);
 }
@@ -50,7 +55,7 @@ function fieldEntry(plan: TablePlan, column: ExistingColumn, name: string): Entr
     hasDefault: (notNull && mayBeLeftOut && !sequence && !generated) || undefined,
     sequence: (sequence && !generated) || undefined,
     generated: generated || undefined,
-    description: description(column.comment),
+    description: description(column.comment ?? untranslated(column.name)),
   };
 }
 
@@ -85,7 +90,7 @@ export function tableNode(document: Document, plan: TablePlan, exposure: Exposur
   const foreignKeys = links.filter(({ onField }) => !onField).map((link) => inline(foreignKeyEntry(plan, link)));
   const node = document.createNode({
     name: plan.name,
-    description: description(table.comment),
+    description: description(table.comment ?? untranslated(table.name)),
     source: inline({ schema: table.schema, table: table.name }),
     readOnly: table.isView || undefined,
     primaryKey: inline(primaryKeyEntry(plan)),

@@ -29,6 +29,8 @@ const SPELLINGS: readonly (readonly [readonly string[], Maker])[] = [
   [['integer', 'int', 'int4'], () => integerType('integer')],
   [['bigint', 'int8'], () => integerType('bigint')],
   [['numeric', 'decimal'], (digits, scale = 0) => decimalType(digits === undefined ? undefined : { digits, scale })],
+  // Its own text follows the server's locale, and sorts $9 above $1,000.
+  [['money'], () => ({ ...decimalType(), columnType: 'money', wire: (column) => asText(`(${column})::numeric`) })],
   [['real', 'float4'], () => floatType('real')],
   [['double precision', 'float8', 'float'], () => floatType('double precision')],
   [['boolean', 'bool'], () => booleanType],

@@ -25,7 +25,10 @@ export function comparableType({ kind, castType }: ValueType): string {
 export function comparableSql(column: string, type: ValueType): string {
   // A domain over an enum has no operators until it is cast. On the enum itself the cast costs nothing.
   const isNativeEnum = type.kind === 'enum' && type.castType !== 'text';
-  return type.kind === 'other' || type.kind === 'json' || isNativeEnum ? `${column}::${comparableType(type)}` : column;
+  const isMoney = (type.element ?? type).columnType === 'money';
+  return type.kind === 'other' || type.kind === 'json' || isNativeEnum || isMoney
+    ? `${column}::${comparableType(type)}`
+    : column;
 }
 
 /** `left = right` for each pair of columns. */

@@ -35,6 +35,11 @@ function refusalError(reason: string, { access, verb }: Attempt): PosternError {
       );
     case 'not-stored':
       return notStored(access);
+    case 'shared-id':
+      return new PosternError(
+        'conflict',
+        `Several ${table.name} records have this id, so nothing was changed. Use the table that inherits from it, or ask an operator.`,
+      );
     case 'target': {
       const reference = referencesOf(table).find((candidate) => candidate.name === name);
       const field = reference?.from.find((candidate) => access.writable.has(candidate.name));

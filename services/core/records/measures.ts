@@ -39,11 +39,15 @@ function arithmetic(access: TableAccess, name: string, operation: 'sum' | 'avg',
   const [first, second] = factors as [Column, Column?];
   // The product of two integers overflows their own type.
   const widened = factors.every(({ type }) => type.kind === 'integer') ? '::numeric' : '';
+  // A sum of `real` values would keep only their seven digits.
+  const valueOf = ({ sql, type }: Column, alias: string): string =>
+    type.kind === 'float' ? `${sql(alias)}::float8` : comparableSql(sql(alias), type);
   const exactness = factors.some(({ type }) => type.kind === 'float') ? FLOAT : EXACT;
   return {
     name,
     type: isDuration ? first.type : exactness,
-    input: (alias) => (second ? `${first.sql(alias)}${widened} * ${second.sql(alias)}` : first.sql(alias)),
+    input: (alias) =>
+      second ? `${valueOf(first, alias)}${widened} * ${valueOf(second, alias)}` : valueOf(first, alias),
     total: (input) => `${operation}(${input})`,
   };
 }

@@ -25,6 +25,13 @@ export async function firstReferrer(
   const ownJunctions = ownRelations
     .filter(({ name }) => Object.hasOwn(created, name))
     .map(({ junction }) => junction?.sqlName);
+  for (const relation of ownRelations.filter(({ name, junction }) => junction && !Object.hasOwn(created, name))) {
+    const found = await anyRow(context, target, (owner) => {
+      const { scope, where } = owner.across({ relation, target: target.access.known(relation.target) });
+      return `select from ${owner.from} where ${hasKeySql(owner, key)} and exists (select from ${scope.from} where ${where})`;
+    });
+    if (found) return relation.target;
+  }
   for (const table of context.app.tables.values()) {
     const relations: Relation[] = [
       ...referencesOf(table).map((reference): Relation => ({ ...reference, kind: 'to-one' })),

@@ -11,11 +11,19 @@ export function chosenNames({ fields }: Table, image: Image): string[] {
   return Object.keys(image).filter((name) => name !== 'id' && !fields.get(name)?.fill);
 }
 
+function arrayText(field: Field, items: readonly unknown[]): string {
+  const hasRows = field.type.element?.kind !== 'json' && Array.isArray(items[0]);
+  if (!hasRows) return parseValue(field.name, field.type.parseOperand, items);
+  return `{${items.map((row) => arrayText(field, row as unknown[])).join(',')}}`;
+}
+
 /** Apart from arrays, a wire form is already text that PostgreSQL reads back exactly. */
-function parameterOf({ name, type }: Field, json: string): string | null {
+function parameterOf(field: Field, json: string): string | null {
+  const { type, required } = field;
+  // An image spells JSON's null as it does SQL's, which a required column cannot have held.
+  if (type.kind === 'json' && (required || json !== 'null')) return json;
   if (json === 'null') return null;
-  if (type.kind === 'json') return json;
-  if (type.element) return parseValue(name, type.parseOperand, JSON.parse(json));
+  if (type.element) return arrayText(field, JSON.parse(json) as unknown[]);
   return json.startsWith('"') ? (JSON.parse(json) as string) : json;
 }
 

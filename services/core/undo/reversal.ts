@@ -18,6 +18,8 @@ export interface Reversal {
   readonly before: Image;
   readonly after: Image;
   readonly stored: StoredRecord | undefined;
+  /** When given, a restore leaves here its search for a deleted record that it refers to, for later. */
+  readonly postponed?: (() => Promise<string | undefined>)[] | undefined;
 }
 
 const listed = (names: readonly string[]): string => names.map((name) => `"${name}"`).join(', ');
@@ -70,12 +72,13 @@ async function lossWarning({ context, access: { table } }: Reversal): Promise<st
 }
 
 async function undoDelete(reversal: Reversal): Promise<Verdict> {
-  const { context, access, key, undoes, before, stored } = reversal;
+  const { context, access, key, undoes, before, stored, postponed } = reversal;
   const { table } = access;
   if (stored?.live) return conflict('A record with this id exists again.');
   const fields = differences(chosenNames(table, before), {}, before);
   if (stored) {
-    const target = await firstDeletedTarget(context, access, key);
+    const deletedTarget = (): Promise<string | undefined> => firstDeletedTarget(context, access, key);
+    const target = postponed ? undefined : await deletedTarget();
     if (target) return conflict(`It refers to a deleted ${target} record. Restore that first.`, fields);
     const marks = [...table.fields.values()].filter(({ fill }) => fill === 'deleted-at' || fill === 'deleted-by');
     const data = writeDataOf(
@@ -84,6 +87,7 @@ async function undoDelete(reversal: Reversal): Promise<Verdict> {
       marks.map(({ name }) => name),
     );
     await saveRecord(context, access, { kind: 'restore', key, data, undoes });
+    postponed?.push(deletedTarget);
     return { status: 'undone', fields };
   }
   const names = [...table.fields.values()]

@@ -1,50 +1,24 @@
 import type { CallContext } from '../context.js';
-import { accessFor } from '../policy/access.js';
 import { toPosternError } from '../records/database-errors.js';
-import { parseKey } from '../records/record-id.js';
 import { rehearse, type TransactionContext } from '../records/writes/in-transaction.js';
-import { changesOf, imagesOf, isUndone } from './change-log.js';
-import type { Image, LoggedChange, UndoReport, UndoTarget, Verdict } from './model.js';
-import { REVERSE } from './reversal.js';
-import { lockRecord } from './stored-record.js';
+import { changesOf } from './change-log.js';
+import { untangle, type Outcome } from './entangled.js';
+import type { LoggedChange, UndoReport, UndoTarget } from './model.js';
+import { undoChange, type Progress } from './undo-change.js';
 
-/**
- * By record, the values that this undo has put back. Earlier changes are compared with these rather than with the row,
- * where a trigger may have stamped something else.
- */
-type PutBack = Map<string, Image>;
-
-async function undoChange(context: TransactionContext, change: LoggedChange, putBack: PutBack): Promise<Verdict> {
-  if (await isUndone(context, change.changeId)) return { status: 'already_undone', fields: [] };
-  const table = context.app.tables.get(change.table);
-  if (!table || table.readOnly || table.key.length === 0) {
-    const reason = table ? `Records of ${change.table} cannot be changed.` : `The app no longer has ${change.table}.`;
-    return { status: 'impossible', reason, fields: [] };
+async function undoAll(context: TransactionContext, changes: readonly LoggedChange[]): Promise<UndoReport['changes']> {
+  const progress: Progress = { context, putBack: new Map() };
+  const oldestOfCall = new Map(changes.map((change) => [change.callId, change]));
+  const outcomes: Outcome[] = [];
+  for (const change of changes) {
+    outcomes.push({ change, verdict: await undoChange(progress, change) });
+    if (oldestOfCall.get(change.callId) !== change) continue;
+    await untangle(
+      progress,
+      outcomes.filter((outcome) => outcome.change.callId === change.callId),
+    );
   }
-  const access = accessFor(context).on(table);
-  const record = `${change.table} ${change.recordId}`;
-  try {
-    return await context.transaction.savepoint(async () => {
-      const key = parseKey(table, change.recordId);
-      const { before, after } = await imagesOf(context, change);
-      const row = await lockRecord(context, access, key, after);
-      const stored = row && { ...row, image: { ...row.image, ...putBack.get(record) } };
-      const reversal = { context, access, key, undoes: change.changeId, before, after, stored };
-      const verdict = await REVERSE[change.operation](reversal);
-      if (verdict.status === 'undone') {
-        const reverted = Object.entries(before).filter(([name, json]) => json !== after[name]);
-        putBack.set(record, { ...putBack.get(record), ...Object.fromEntries(reverted) });
-      }
-      return verdict;
-    });
-  } catch (thrown) {
-    const error = toPosternError(thrown, context.callId, {
-      access,
-      verb: change.operation === 'create' ? 'delete' : 'update',
-    });
-    if (error.code === 'unavailable' || error.code === 'failed') throw error;
-    return { status: 'conflict', reason: error.message, fields: [] };
-  }
+  return outcomes.map(({ change, verdict }) => ({ ...change, ...verdict }));
 }
 
 /** Takes changes back, newest first, in one transaction. Unless told to skip them, one refusal stops it all. */
@@ -54,11 +28,7 @@ export async function undo(
   { preview = false, skipConflicts = false }: { preview?: boolean; skipConflicts?: boolean | undefined },
 ): Promise<UndoReport> {
   const attempt = async (inner: TransactionContext): Promise<UndoReport> => {
-    const putBack: PutBack = new Map();
-    const changes: (LoggedChange & Verdict)[] = [];
-    for (const change of await changesOf(inner, target)) {
-      changes.push({ ...change, ...(await undoChange(inner, change, putBack)) });
-    }
+    const changes = await undoAll(inner, await changesOf(inner, target));
     const refused = changes.some(({ status }) => status === 'conflict' || status === 'impossible');
     const applied = !preview && (skipConflicts || !refused) && changes.some(({ status }) => status === 'undone');
     return { applied, ...(applied && { callId: context.callId }), changes };

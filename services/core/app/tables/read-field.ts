@@ -68,7 +68,7 @@ function draftOf(section: Section, values: Common, type: ValueType, traits?: Par
   return { section, field, unique: values.unique, indexed: values.indexed };
 }
 
-function readLink(section: Section): FieldDraft | undefined {
+function readLink(section: Section, head: TableHead): FieldDraft | undefined {
   const values = section.read(linkKeys, {
     needs: ['name', 'relatedTable'],
     others: [...NO_EFFECT, 'allowMultiple', 'displayField', 'limitToView'],
@@ -76,7 +76,9 @@ function readLink(section: Section): FieldDraft | undefined {
   const { relationType = 'many-to-one', relatedField, reciprocalField, onDelete, onUpdate, sqlType } = values;
   const kind = RELATION_KINDS[relationType];
   const link: Link = { kind, relatedField, reciprocalField, onDelete, onUpdate, borrowsType: !sqlType };
-  if (values.required && onDelete === 'set-null') section.at('onDelete').error('cannot set a required field to null');
+  if (head.origin === 'managed' && values.required && onDelete === 'set-null') {
+    section.at('onDelete').error('cannot set a required field to null');
+  }
   if (values.name === 'id') section.at('name').error('is the handle of each record, so it cannot name a relationship');
   const draft = draftOf(section, values, sqlValueType(sqlType ?? 'text'));
   return draft && { ...draft, link, unique: draft.unique || relationType === 'one-to-one' };
@@ -104,7 +106,7 @@ function readStored(
 
 function readByType(section: Section, head: TableHead): FieldDraft | undefined {
   const typeName = section.at('type').parse(z.string());
-  if (typeName === 'relationship') return readLink(section);
+  if (typeName === 'relationship') return readLink(section, head);
   if (typeName === 'button') return void section.skip('button fields');
   if (typeName !== undefined) {
     const definition = FIELD_TYPES.get(typeName);

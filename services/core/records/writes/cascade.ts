@@ -6,6 +6,7 @@ import { columnSql, equalColumnsSql, tableSql } from '../columns.js';
 import { scan } from '../query.js';
 import { idOf, idSql, parseKey, type Key } from '../record-id.js';
 import type { Change } from './change-sql.js';
+import { detaching } from './detaching.js';
 import type { TransactionContext } from './in-transaction.js';
 import { referrersOf, type Referrer } from './references.js';
 import { runAll } from './run-write.js';
@@ -57,7 +58,8 @@ export class Cascade {
       const children = await this.#children(referrer, parent, keys, action);
       if (children.length === 0) continue;
       const access = this.#root.access.on(child);
-      const mayClear = action === 'delete' || reference.from.every(({ name }) => access.roleMayWrite(name));
+      const detach = action === 'update' ? await detaching(this.#context, referrer, parent) : undefined;
+      const mayClear = detach?.fields.every(({ name }) => access.roleMayWrite(name)) ?? true;
       if (!mayClear || !children.every(({ permitted }) => permitted)) throw this.#forbidden();
       this.#touched += children.length;
       if (this.#touched > MAX_ROWS) {
@@ -69,8 +71,7 @@ export class Cascade {
       // Rows without a key cannot be addressed, so their table's own foreign key deals with them.
       if (child.key.length === 0) continue;
       const childKeys = children.map(({ id }) => parseKey(child, id));
-      if (action === 'update')
-        await this.#write(access, { kind: 'update', fields: reference.from, onlyIf: [] }, childKeys);
+      if (detach) await this.#write(access, detach, childKeys);
       else {
         await this.#visit(child, childKeys);
         this.#deletions.push({ access, keys: childKeys });

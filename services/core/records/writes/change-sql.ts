@@ -25,6 +25,8 @@ export interface Change {
   readonly kind: 'update' | 'delete' | 'restore';
   readonly fields: readonly Field[];
   readonly onlyIf: readonly Condition[];
+  /** The fields get their columns' defaults. */
+  readonly toDefault?: boolean;
 }
 
 const FILLS: Record<Change['kind'], Field['fill'][]> = {
@@ -65,13 +67,19 @@ export function changeSql(access: TableAccess, change: Change, statement: Statem
   const assigned = assignments(access, change.fields, FILLS[change.kind], statement);
   const isHardDelete = change.kind === 'delete' && ![...assigned.keys()].some(({ fill }) => fill === 'deleted-at');
   // A change of links alone may set no column, and must still lock and log its row.
-  const [keyField] = table.key as [Field];
-  const written = assigned.size > 0 ? [...assigned] : [[keyField, columnSql('target', keyField)] as const];
-  const sets = written.map(([{ column }, value]) => `${quoteName(column)} = ${value}`);
+  const idle = [...table.fields.values()].find(({ fill }) => !fill) ?? (table.key[0] as Field);
+  const written = assigned.size > 0 ? [...assigned] : [[idle, columnSql('target', idle)] as const];
+  const sets = written.map(
+    ([field, value]) =>
+      `${quoteName(field.column)} = ${change.toDefault && change.fields.includes(field) ? 'default' : value}`,
+  );
+  // A primary key does not cover the tables that inherit from its own.
+  const oneRowEach = table.origin === 'adopted' ? '(select count(*) = count(distinct n) from locked)' : 'true';
+  const refusal = `coalesce(input.refusal, ${refusalSql([[oneRowEach, 'shared-id']])})`;
   const sameRow = table.key.map((field, index) => `${columnSql('target', field)} = input.k${index}`);
   return `with ${lockedSql(access, change, assigned, statement)}, written as (
       ${isHardDelete ? `delete from ${target} using` : `update ${target} set ${sets.join(', ')} from`} locked input
-      where ${sameRow.join(' and ')} and ${passSql('input.refusal', statement)}
+      where ${sameRow.join(' and ')} and ${passSql(refusal, statement)}
       returning input.n as "#n", input.before as "#before", ${returningSql(access, 'target')}
     ), ${resultSql(access, change.kind === 'restore' ? 'create' : change.kind, 'written', statement)}`;
 }

@@ -25,5 +25,5 @@ export function changePlan({ core }: CallContext, access: TableAccess, change: C
   const build: Parameters<typeof compile<Write>>[1] = (statement) => changeSql(access, change, statement);
   return change.onlyIf.length > 0
     ? compile(core.database, build)
-    : planFor(core.database, access, shapeOf(change.kind, change.fields), build);
+    : planFor(core.database, access, shapeOf(change.toDefault ? 'reset' : change.kind, change.fields), build);
 }

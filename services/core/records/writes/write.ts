@@ -21,4 +21,4 @@ export interface Written {
 }
 
 /** Why a statement called `refuse`, which rolls it back. A bad reference adds its name after a colon. */
-export type Refusal = 'row-rule' | 'only-if' | 'result-rule' | 'not-stored' | 'target';
+export type Refusal = 'row-rule' | 'only-if' | 'result-rule' | 'not-stored' | 'shared-id' | 'target';
