@@ -144,6 +144,42 @@ test('a conversion that fails changes nothing and quotes no stored value', async
   expect(await columns('notes')).toHaveProperty('old');
 });
 
+test("a conversion is made in UTC, whatever the database's zone", async () => {
+  const { apply, sql, url } = await workbench();
+  await sql(`alter database ${new URL(url).pathname.slice(1)} set timezone = 'Asia/Tokyo'`);
+  const [instant, zoneless, date] = [
+    { type: 'datetime' },
+    { type: 'datetime', sqlType: 'timestamp' },
+    { type: 'date' },
+  ];
+  const typed = (...types: object[]) => notes(types.map((type, index) => ({ name: `at${index}`, ...type })));
+  await apply(typed(instant, zoneless, instant, date));
+  await sql(`insert into notes (at0, at1, at2, at3)
+    values ('2024-02-29 23:00Z', '2024-02-29 23:00', '2024-02-29 23:00Z', '2024-02-29')`);
+  await apply(typed(zoneless, instant, date, instant), DESTRUCTIVE);
+  expect(await sql('select at0::text, at1, at2::text, at3 from notes')).toEqual([
+    {
+      at0: '2024-02-29 23:00:00',
+      at1: new Date('2024-02-29T23:00Z'),
+      at2: '2024-02-29',
+      at3: new Date('2024-02-29T00:00Z'),
+    },
+  ]);
+});
+
+test('a new deleted-at field never brings deleted rows back', async () => {
+  const { apply, sql } = await workbench();
+  const marked = (options = {}) => notes([text('title'), { name: 'removed_at', type: 'deleted-at', ...options }]);
+  await apply(notes([text('title')]));
+  await sql('insert into notes (deleted_at) values (now())');
+  await expect(apply(marked(), DESTRUCTIVE)).rejects.toThrow('"column: deleted_at"');
+  expect((await apply(marked({ column: 'deleted_at' }))).changes).toEqual([]);
+  await sql('update notes set deleted_at = null');
+  await apply(marked());
+  await sql('update notes set removed_at = now()');
+  await expect(apply(notes([text('title')]))).rejects.toThrow('"column: removed_at"');
+});
+
 test('a new key needs permission', async () => {
   const { apply, sql } = await workbench();
   await apply(notes([text('a'), text('b')]));

@@ -34,7 +34,5 @@ export function conversion(column: string, from: string, to: string): string {
   if (to.endsWith('[]') && !from.endsWith('[]')) {
     return `case when ${column} is not null then array[${column}::text]::${to} end`;
   }
-  if (from === 'timestamp with time zone' && to === 'date') return `(${column} at time zone 'UTC')::date`;
-  if (from === 'date' && to === 'timestamp with time zone') return `${column}::timestamp at time zone 'UTC'`;
   return digits(from) && digits(to) ? `${column}::${to}` : `${column}::text::${to}`;
 }

@@ -14,6 +14,8 @@ export interface MigrationSession extends Queryable, Pick<Database, 'system' | '
 
 /** One lock for the whole database, since apps with separate system schemas still share `public`. */
 const TAKE_LOCK = `
+  -- A conversion between dates, instants and text must not depend on the database's zone.
+  set local time zone 'UTC';
   set local statement_timeout = 0;
   set local lock_timeout = '10min';
   select pg_advisory_xact_lock(hashtextextended('postern migration', 0));

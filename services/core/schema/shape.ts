@@ -6,6 +6,8 @@ export interface TableShape {
   readonly name: string;
   readonly columns: readonly ColumnShape[];
   readonly parts: readonly Part[];
+  /** The column that marks a row as deleted. A junction has none. */
+  readonly deletedMark?: string;
 }
 
 export interface ColumnShape {

@@ -56,6 +56,19 @@ export function createTable(table: TableShape): Change[] {
   ];
 }
 
+/** Another column would bring the deleted rows back, or hide live ones. */
+function markChanges(current: TableShape, { deletedMark: to }: TableShape): Change[] {
+  const from = current.deletedMark;
+  if (!from || !to || from === to) return [];
+  const isDeleted = (column: string): string =>
+    named(current.columns, column) ? `${quoteName(column)} is not null` : 'false';
+  const obstacle = {
+    sql: `select from ${qualifiedName(current)} where (${isDeleted(from)}) <> (${isDeleted(to)}) limit 1`,
+    message: `${current.name}.${to} would mark deleted rows in place of ${from}, which changes what is deleted. Give the deleted-at field "column: ${from}".`,
+  };
+  return [{ phase: 'columns', summary: `mark deleted rows by ${current.name}.${to}`, statements: [], obstacle }];
+}
+
 export function alterTable(current: TableShape, target: TableShape): Change[] {
   const isConverted = (column: string): boolean => {
     const [from, to] = [named(current.columns, column), named(target.columns, column)];
@@ -69,6 +82,7 @@ export function alterTable(current: TableShape, target: TableShape): Change[] {
   return [
     ...current.parts.filter(missingFrom(target)).map((part) => dropPart(current, part)),
     ...columnChanges(current, target),
+    ...markChanges(current, target),
     ...target.parts.filter(missingFrom(current)).map((part) => addPart(target, part)),
   ];
 }

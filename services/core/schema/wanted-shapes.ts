@@ -75,6 +75,7 @@ function tableShape(app: App, table: Table, trigramSchema: string | undefined): 
     schema: table.schema,
     name: table.sqlName,
     columns: [...table.fields.values()].map(columnShape),
+    deletedMark: [...table.fields.values()].find(({ fill }) => fill === 'deleted-at')?.column,
     parts: [
       primaryKey(table.sqlName, columnsOf(table.key)),
       ...checks(table),
