@@ -53,6 +53,14 @@ async function withToken(path = '', options?: BrowserContextOptions, token = api
   return page;
 }
 
+async function visitEach(page: Page, textByPage: Record<string, string>, check?: () => Promise<void>) {
+  for (const [name, text] of Object.entries(textByPage)) {
+    await page.getByRole('navigation').getByRole('link', { name }).click();
+    await page.getByText(text).first().waitFor();
+    await check?.();
+  }
+}
+
 const createNote = async (title: string) =>
   (await stack.call('member', 'desk_notes_create', { data: { title } })).record.id;
 const titleOf = async (id: string) => (await stack.sql('select title from notes where id = $1', [id]))[0].title;
@@ -151,6 +159,42 @@ test('filters narrow the list, and the stream comes back after the core restarts
   expect(await page.getByRole('link', { name: /desk_notes/ }).count()).toBe(0);
 });
 
+test('a filter that the core rejects shows why', async () => {
+  const page = await withToken('/?outcome=odd');
+  await page.getByRole('alert').getByText('"outcome"').waitFor();
+  await page.getByLabel('Outcome').selectOption('Denied');
+  await untilLive(page);
+});
+
+test("a run shows its steps, and all of a caller's changes from there on can be undone", async () => {
+  const kept = await createNote('kept');
+  await stack.call('member', 'desk_automation_jot');
+  await createNote('later');
+  const page = await withToken();
+  await page.getByRole('link', { name: /desk_automation_jot/ }).click();
+  await page.locator('summary', { hasText: /add record.create.*completed/ }).waitFor();
+  await page.getByRole('button', { name: /all later changes/ }).click();
+  await button(page, 'Undo 2 changes').click();
+  await page.getByText('2 changes undone').waitFor();
+  expect(await stack.sql('select title from notes where id >= $1 and deleted_at is null', [kept])).toEqual([{ title: 'kept' }]);
+});
+
+test('an app with no sign-in takes the API token, and each empty page says what to do', async () => {
+  const bare = await startStack({ app: { name: 'bare', tables: [DESK.tables[2]] }, gateways: 0 });
+  onTestFinished(() => bare.stop());
+  const page = await visit(`${bare.coreUrl}/console`);
+  await page.getByLabel('Admin API token').fill(apiToken('admin'));
+  expect(await page.getByRole('link').count()).toBe(0);
+  await button(page, 'Use token').click();
+  await visitEach(page, {
+    Activity: 'Each tool call appears here',
+    Overview: 'Choose a longer one',
+    Tools: 'This role has no tools',
+    Connect: 'No gateway has served MCP yet',
+    Access: 'add an auth block',
+  });
+});
+
 test('Access changes a role and revokes a grant', async () => {
   const { admin } = stack.trpc('admin');
   // As a gateway that uses OAuth would announce it.
@@ -197,11 +241,7 @@ test.each([
     Connect: `claude mcp add --transport http desk ${stack.mcpUrl}`,
     Access: 'root@example.com',
   };
-  for (const [name, text] of Object.entries(landmarks)) {
-    await page.getByRole('navigation').getByRole('link', { name }).click();
-    await page.getByText(text).first().waitFor();
-    await check();
-  }
+  await visitEach(page, landmarks, check);
 });
 
 test('the link that dev prints signs in once, and leaves no secret in the address', async () => {

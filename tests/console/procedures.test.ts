@@ -1,6 +1,10 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { createTRPCClient, httpSubscriptionLink } from '@trpc/client';
 import { EventSource } from 'eventsource';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startRedis } from '../../scripts/servers/redis.js';
 import { apiToken, bearer, eventually, mcpToken, startStack, type Stack } from '../support/index.js';
 import { DESK, storeCalls } from './desk.js';
 
@@ -207,4 +211,19 @@ test("the tools follow the gateway's own settings", async () => {
   const report = await compact.trpc('admin').admin.tools.query({ role: 'admin' });
   expect(report.appTools.map(({ definition }: any) => definition)).toEqual(body.result.tools);
   expect(report.internals[0].hiddenBecause).toBe('MCP_EXPOSE_INTERNALS is false on the gateway.');
+});
+
+test('health tells when Redis or an outside server is down', async () => {
+  const redis = await startRedis();
+  const broken = createServer((_request, response) => response.writeHead(500).end()).listen(0, '127.0.0.1');
+  await once(broken, 'listening');
+  const url = `http://127.0.0.1:${(broken.address() as AddressInfo).port}/mcp`;
+  const alone = await startStack({ app: DESK, gateways: 0, env: { REDIS_URL: redis.url, MCP_CLIENT_SERVERS: url } });
+  onTestFinished(async () => void (await Promise.all([alone.stop(), redis.remove(), broken.close()])));
+  const health = () => alone.trpc('admin').admin.health.query();
+  await eventually(async () =>
+    expect(await health()).toMatchObject({ redis: 'up', backlog: { entries: 0 }, outsideServers: [{ url, status: 'failed' }] }),
+  );
+  await redis.process.stop();
+  await eventually(async () => expect(await health()).toMatchObject({ postgres: { up: true }, redis: 'down' }));
 });

@@ -3,7 +3,8 @@ import { readEnvironment } from '../../../shared/environment.js';
 import { SetupError } from '../../../shared/errors.js';
 import { didYouMean } from '../../../shared/suggest.js';
 import { compileTools } from '../../../shared/tools/compile.js';
-import type { ToolDefinition, ToolHints } from '../../../shared/tools/tool.js';
+import { bytesOf, hintLabels } from '../../../shared/tools/summary.js';
+import type { ToolDefinition } from '../../../shared/tools/tool.js';
 import { toolWarnings } from '../../../shared/tools/warnings.js';
 import { loadApp } from '../../core/app/load-app.js';
 import { buildCatalog } from '../../core/catalog.js';
@@ -16,23 +17,11 @@ interface RoleTools {
   readonly tools: readonly ToolDefinition[];
 }
 
-const HINT_LABELS: Record<keyof ToolHints, string> = {
-  readOnlyHint: 'read-only',
-  destructiveHint: 'destructive',
-  idempotentHint: 'idempotent',
-  openWorldHint: 'open-world',
-};
-
-function bytesOf(value: object): number {
-  return Buffer.byteLength(JSON.stringify(value));
-}
-
 function listing({ role, bytes, warnings, tools }: RoleTools): string {
   if (tools.length === 0) return `${role}: no tools. Add "aiAccess: true" to a table that this role may read.`;
   const width = Math.max(...tools.map(({ name }) => name.length));
   const rows = tools.map((tool) => {
-    const hints = Object.entries(HINT_LABELS).filter(([hint]) => tool.annotations[hint as keyof ToolHints]);
-    const labels = hints.map(([, label]) => label).join(', ');
+    const labels = hintLabels(tool.annotations).join(', ');
     return `  ${tool.name.padEnd(width)}  ${String(bytesOf(tool)).padStart(5)} B  ${labels}`.trimEnd();
   });
   const heading = `${role}: ${tools.length} ${tools.length === 1 ? 'tool' : 'tools'}, ${(bytes / 1000).toFixed(1)} KB`;

@@ -67,7 +67,7 @@ export function Users({ app, me, ask }: PageProps & { ask(question: Question): v
                 </p>
                 <p className="muted small">{user.banReason ?? `Added ${day(user.createdAt)}`}</p>
               </div>
-              <select
+              <div className="row"><select
                 aria-label={`Role of ${user.email}`}
                 value={user.role}
                 disabled={user.id === me.id}
@@ -83,7 +83,7 @@ export function Users({ app, me, ask }: PageProps & { ask(question: Question): v
                 onClick={() => ask(banQuestion(user))}
               >
                 {banQuestion(user).verb}
-              </button>
+              </button></div>
             </div>
           ));
         }}

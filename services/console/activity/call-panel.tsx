@@ -55,7 +55,7 @@ export function CallPanel({ id, entry, onClose }: CallPanelProps): ReactNode {
     admin.activity.get.queryOptions(
       { id },
       {
-        refetchInterval: ({ state }) => (state.data?.runs.some(({ status }) => status === 'running') && 1000) || false,
+        refetchInterval: ({ state }) => (state.data?.runs.some(({ status }) => status === 'running') ? 1000 : false),
       },
     ),
   );

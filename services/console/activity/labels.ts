@@ -16,4 +16,4 @@ export const OPERATIONS = { create: 'Created', update: 'Updated', delete: 'Delet
 export const recordName = ({ table, recordId }: { table: string; recordId: string }): string => `${table} #${recordId}`;
 
 export const titleOf = (tool: string | undefined, isUndo: boolean): string =>
-  tool ?? (isUndo ? 'Undo' : 'Direct write');
+  tool ?? (isUndo ? 'Undo' : 'Record change');

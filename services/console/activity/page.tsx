@@ -1,8 +1,7 @@
-import { useQuery } from '@tanstack/react-query';
 import { Pause, Play } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { admin } from '../api.js';
+import { AuditNotice } from '../ui/audit-notice.js';
 import { PageHead } from '../ui/page-head.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { searchOf, useParams, type Params } from '../use-params.js';
@@ -37,7 +36,6 @@ export function ActivityPage(): ReactNode {
   const filter = useMemo(() => filterOf(filterParams), [searchOf(filterParams)]);
   const [paused, setPaused] = useState(false);
   const feed = useActivity(filter, paused);
-  const gateway = useQuery(admin.gateway.queryOptions());
 
   const lastOpened = useRef(openCall);
   useEffect(() => {
@@ -64,11 +62,7 @@ export function ActivityPage(): ReactNode {
             </button>
           </div>
         </PageHead>
-        {gateway.data?.audited === false && (
-          <p className="notice warn">
-            MCP_AUDIT_ENABLED is false on the gateway, so only changes to records appear here.
-          </p>
-        )}
+        <AuditNotice />
         <Filters params={params} onChange={(changes) => setParams({ ...changes, cursor: '' })} />
         <Loaded query={feed}>
           {({ items, nextCursor }) => (

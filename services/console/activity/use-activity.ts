@@ -1,7 +1,7 @@
 import { focusManager, keepPreviousData, useQuery } from '@tanstack/react-query';
 import { useSubscription } from '@trpc/tanstack-react-query';
 import { useEffect, useSyncExternalStore } from 'react';
-import { admin, queryClient, type Inputs, type Outputs } from '../api.js';
+import { admin, isRefusal, queryClient, recheckAccess, statusOf, type Inputs, type Outputs } from '../api.js';
 
 const RESUME_MS = 300;
 const RECONNECT_MS = 2000;
@@ -11,7 +11,7 @@ export interface ActivityFeed {
   readonly error: unknown;
   /** `data` is still that of the filter before. */
   readonly isStale: boolean;
-  readonly state: 'Live' | 'Connecting' | 'Paused';
+  readonly state: 'Live' | 'Connecting' | 'Paused' | 'Stopped';
   refetch(): unknown;
 }
 
@@ -25,10 +25,12 @@ export function useActivity(input: Inputs['activity']['list'], paused: boolean):
       onData: (page) => queryClient.setQueryData(admin.activity.list.queryKey(input), page),
     }),
   );
-  // A stream that fails does not say why. The query does, and it serves while paused.
+  // Asking again would get the same answer, and a read that timed out is costly to repeat.
+  const rejection = (statusOf(stream.error) ?? 500) < 500 ? stream.error : null;
+  // A stream that breaks does not say why. The query does, and it serves while paused.
   const list = useQuery(
     admin.activity.list.queryOptions(input, {
-      enabled: paused || stream.error !== null,
+      enabled: paused || (stream.error !== null && !rejection),
       placeholderData: keepPreviousData,
       refetchOnWindowFocus: false,
     }),
@@ -36,10 +38,13 @@ export function useActivity(input: Inputs['activity']['list'], paused: boolean):
   const { status, reset } = stream;
   // The core ends each stream after a while, to check again who is watching.
   useEffect(() => {
-    if (!live || (status !== 'error' && status !== 'idle')) return undefined;
+    if (isRefusal(rejection)) recheckAccess();
+    if (!live || rejection || (status !== 'error' && status !== 'idle')) return undefined;
     const timer = setTimeout(reset, status === 'idle' ? RESUME_MS : RECONNECT_MS);
     return () => clearTimeout(timer);
-  }, [live, status, reset]);
+  }, [live, rejection, status, reset]);
+
+  if (rejection) return { data: undefined, error: rejection, isStale: false, state: 'Stopped', refetch: reset };
   return {
     data: list.data,
     error: list.error,

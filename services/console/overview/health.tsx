@@ -15,7 +15,7 @@ function postgresReading({ postgres: { up, version, inUse, waiting } }: Report):
   return [
     'good',
     'Up',
-    `Version ${version}. Statements on this core: ${count(inUse)} running, ${count(waiting)} waiting.`,
+    `Version ${version}. This core has ${counted(inUse, 'statement')} running and ${count(waiting)} waiting.`,
   ];
 }
 

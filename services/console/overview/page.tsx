@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { admin } from '../api.js';
 import { count, duration } from '../format.js';
+import { AuditNotice } from '../ui/audit-notice.js';
 import { Choice } from '../ui/choice.js';
 import { PageHead } from '../ui/page-head.js';
 import { Empty, Loaded } from '../ui/states.js';
@@ -60,7 +61,8 @@ export function OverviewPage(): ReactNode {
       <PageHead title="Overview" about="Tool calls over time, and the state of what Postern depends on.">
         <Choice label="Period" options={PERIODS} value={period} onChange={(period) => setParams({ period })} />
       </PageHead>
-      <Health />
+      <AuditNotice />
+<Health />
       <Loaded query={query}>
         {(traffic) =>
           traffic.total.calls === 0 ? (

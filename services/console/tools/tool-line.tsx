@@ -1,6 +1,6 @@
 import { EyeOff } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ToolHints } from '../../../shared/tools/tool.js';
+import { hintLabels, type HintLabel } from '../../../shared/tools/summary.js';
 import type { Outputs } from '../api.js';
 import { size } from '../format.js';
 import { Badge, type Tone } from '../ui/badge.js';
@@ -8,12 +8,7 @@ import { Code } from '../ui/code.js';
 
 export type ToolEntry = Outputs['tools']['appTools'][number];
 
-const HINTS: [hint: keyof ToolHints, label: string, tone: Tone][] = [
-  ['readOnlyHint', 'read-only', 'good'],
-  ['destructiveHint', 'destructive', 'bad'],
-  ['idempotentHint', 'idempotent', 'plain'],
-  ['openWorldHint', 'open-world', 'warn'],
-];
+const TONES: Record<HintLabel, Tone> = { 'read-only': 'good', destructive: 'bad', idempotent: 'plain', 'open-world': 'warn' };
 
 export function ToolLine({ tool }: { tool: ToolEntry }): ReactNode {
   if ('hiddenBecause' in tool) {
@@ -30,8 +25,8 @@ export function ToolLine({ tool }: { tool: ToolEntry }): ReactNode {
     <details className="line">
       <summary>
         <span className="mono grow">{tool.name}</span>
-        {HINTS.filter(([hint]) => annotations[hint]).map(([hint, label, tone]) => (
-          <Badge key={hint} tone={tone}>
+        {hintLabels(annotations).map((label) => (
+<Badge key={label} tone={TONES[label]}>
             {label}
           </Badge>
         ))}

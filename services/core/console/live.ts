@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { toTrpcError } from '../api/errors.js';
 import type { Core } from '../context.js';
 import { listActivity, type ActivityFilter, type ActivityPage } from './activity.js';
 
@@ -22,7 +23,10 @@ export async function* watchActivity(
   let sent = '';
   do {
     const startedAt = Date.now();
-    const page = await listActivity(core, filter);
+    const page = await listActivity(core, filter).catch((error: unknown) => {
+ // Middleware sees only what is thrown before a stream starts.
+ throw toTrpcError(error);
+});
     const restMs = Math.max(POLL_MS, (Date.now() - startedAt) * REST_FACTOR);
     const text = JSON.stringify(page);
     if (text !== sent) yield page;

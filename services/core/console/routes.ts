@@ -42,7 +42,7 @@ export function consoleRoutes(core: Core): Router {
       if (token) response.json({ token });
       else response.status(403).json({ error: { code: 'forbidden', message: 'That link is used or has expired.' } });
     })
-    .get('/{*page}', (_request, response) => {
+    .get(/.*/, (_request, response) => {
       response.sendFile('index.html', { root: BUILT_PAGE, headers: { 'cache-control': 'no-cache' } });
     });
 }

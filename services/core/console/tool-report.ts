@@ -1,7 +1,8 @@
 import type { Audience } from '../../../shared/caller.js';
-import { TABLE_VERBS } from '../../../shared/operation.js';
+import { TABLE_VERBS, type TableVerb } from '../../../shared/operation.js';
 import { compileTools, type ToolOptions } from '../../../shared/tools/compile.js';
 import { runnableToolName, tableToolName } from '../../../shared/tools/names.js';
+import { bytesOf } from '../../../shared/tools/summary.js';
 import type { ToolDefinition } from '../../../shared/tools/tool.js';
 import { toolWarnings } from '../../../shared/tools/warnings.js';
 import type { App } from '../app/model.js';
@@ -46,7 +47,6 @@ export interface ToolReport {
   readonly internals: readonly ToolEntry[];
 }
 
-const bytesOf = (value: object): number => Buffer.byteLength(JSON.stringify(value));
 const textOf = (denial: Denial | undefined): string | undefined => denial && denialText(denial);
 const shown = (definition: ToolDefinition): ToolEntry => ({
   name: definition.name,
@@ -96,7 +96,7 @@ export function reportTools(app: App, audience: Audience, options: ToolOptions):
     if (definition) return shown(definition);
     return { name, hiddenBecause: textOf(denial) ?? 'MCP_EXPOSE_INTERNALS is false on the gateway.' };
   }
-  const toolsOf = (table: TableAccess, verbs: readonly (typeof TABLE_VERBS)[number][] = TABLE_VERBS): ToolEntry[] =>
+  const toolsOf = (table: TableAccess, verbs: readonly TableVerb[] = TABLE_VERBS): ToolEntry[] =>
     verbs.map((verb) => entry(tableToolName(app.name, table.table.name, verb), table.whyNotVerb(verb)));
 
   const tables = [...app.tables.values()].map((table): TableEntry => {

@@ -5,7 +5,7 @@ import { readAudit } from './read-audit.js';
 const MINUTE_MS = 60_000;
 const BUSIEST = 8;
 
-export const PERIODS = {
+const PERIODS = {
   '1h': { buckets: 60, bucketMs: MINUTE_MS },
   '24h': { buckets: 48, bucketMs: 30 * MINUTE_MS },
   '7d': { buckets: 56, bucketMs: 180 * MINUTE_MS },
@@ -63,40 +63,47 @@ function figuresOf(cells: readonly Cell[]): Figures {
   };
 }
 
-/** The last bucket is the one in progress. */
-export async function readTraffic(core: Core, period: keyof typeof PERIODS): Promise<Traffic> {
-  const { buckets, bucketMs } = PERIODS[period];
-  const endMs = (Math.floor(Date.now() / bucketMs) + 1) * bucketMs;
-  const starts = Array.from({ length: buckets }, (_, index) => new Date(endMs - (buckets - index) * bucketMs));
-  const calls = `${core.database.system}.ai_tool_calls`;
-  const bounds = [starts[0], new Date(endMs)];
+type Period = readonly [from: Date, to: Date];
 
-  // Counting latencies spares PostgreSQL the sort that a percentile needs. Rounding the long ones bounds the cells.
-  const cells = await readAudit<Cell>(core, (bind) => {
-    const [from, to] = bounds.map(bind);
-    return `
+/** Counting latencies spares PostgreSQL the sort that a percentile needs. Rounding the long ones bounds the cells. */
+function readCells(core: Core, [from, to]: Period, bucketMs: number): Promise<Cell[]> {
+  return readAudit(
+    core,
+    (bind) => `
       with cells as materialized (
-        select date_bin(interval '${bucketMs} ms', created_at, ${from}) as bucket, outcome,
+        select date_bin(interval '${bucketMs} ms', created_at, ${bind(from)}) as bucket, outcome,
           case when latency_ms < 100 then round(latency_ms) when latency_ms < 1000 then round(latency_ms / 10) * 10
             else round(latency_ms / 100) * 100 end as ms, count(*)::integer as calls
-        from ${calls} where created_at >= ${from} and created_at < ${to} group by 1, 2, 3
-      ) select * from cells order by ms`;
-  });
+        from ${core.database.system}.ai_tool_calls
+        where created_at >= ${bind(from)} and created_at < ${bind(to)} group by 1, 2, 3
+      ) select * from cells order by ms`,
+  );
+}
+
+async function readBusiest(core: Core, [from, to]: Period): Promise<Pick<Traffic, 'callers' | 'tools'>> {
+  const top = (column: string): string => `(
+    select coalesce(json_agg(top), '[]') from (
+      select ${column}, sum(calls) as calls, sum(failed) as failed from pairs
+      group by 1 order by 2 desc, 1 limit ${BUSIEST}) top)`;
   const [busiest] = await readAudit<{ callers: (Share & { callerId: string })[]; tools: Traffic['tools'] }>(
     core,
-    (bind) => {
-      const [from, to] = bounds.map(bind);
-      const top = (column: string): string => `(
-        select coalesce(json_agg(top), '[]') from (
-          select ${column}, sum(calls) as calls, sum(failed) as failed from pairs
-          group by 1 order by 2 desc, 1 limit ${BUSIEST}) top)`;
-      return `
-        with pairs as (
-          select caller_id, tool_name, count(*) as calls, count(*) filter (where outcome <> 'success') as failed
-          from ${calls} where created_at >= ${from} and created_at < ${to} group by 1, 2
-        ) select ${top('caller_id as "callerId"')} as callers, ${top('tool_name as tool')} as tools`;
-    },
+    (bind) => `
+      with pairs as (
+        select caller_id, tool_name, count(*) as calls, count(*) filter (where outcome <> 'success') as failed
+        from ${core.database.system}.ai_tool_calls
+        where created_at >= ${bind(from)} and created_at < ${bind(to)} group by 1, 2
+      ) select ${top('caller_id as "callerId"')} as callers, ${top('tool_name as tool')} as tools`,
   );
+  return { callers: await withCallerNames(core, busiest!.callers), tools: busiest!.tools };
+}
+
+/** The last bucket is the one in progress. */
+export async function readTraffic(core: Core, length: keyof typeof PERIODS): Promise<Traffic> {
+  const { buckets, bucketMs } = PERIODS[length];
+  const endMs = (Math.floor(Date.now() / bucketMs) + 1) * bucketMs;
+  const starts = Array.from({ length: buckets }, (_, index) => new Date(endMs - (buckets - index) * bucketMs));
+  const period: Period = [starts[0]!, new Date(endMs)];
+  const [cells, busiest] = await Promise.all([readCells(core, period, bucketMs), readBusiest(core, period)]);
   return {
     bucketMs,
     total: figuresOf(cells),
@@ -104,7 +111,6 @@ export async function readTraffic(core: Core, period: keyof typeof PERIODS): Pro
       start: start.toISOString(),
       ...figuresOf(cells.filter(({ bucket }) => bucket.getTime() === start.getTime())),
     })),
-    callers: await withCallerNames(core, busiest!.callers),
-    tools: busiest!.tools,
+    ...busiest,
   };
 }
