@@ -38,6 +38,11 @@ function run(command: string, ...args: string[]): void {
   spawnSync(command, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
 }
 
+/** Test files that run side by side may each want a package, and apt-get refuses the second. */
+function runApt(...args: string[]): void {
+  run('flock', '/run/postern-apt.lock', 'apt-get', ...args);
+}
+
 export function installWithConda(conda: string): void {
   run('micromamba', 'create', '-yq', '-p', condaPrefix(conda), '-c', 'conda-forge', conda);
 }
@@ -47,8 +52,8 @@ export function findOrInstall(wanted: ServerPackage): string | undefined {
   const installers = [
     (): void => {
       if (!isRoot || !wanted.debian) return;
-      run('apt-get', 'update', '-qq');
-      run('apt-get', 'install', '-y', '-qq', '--no-install-recommends', wanted.debian);
+      runApt('update', '-qq');
+      runApt('install', '-y', '-qq', '--no-install-recommends', wanted.debian);
     },
     (): void => void (wanted.conda && installWithConda(wanted.conda)),
   ];

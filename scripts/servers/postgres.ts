@@ -16,7 +16,7 @@ export interface PostgresOptions {
   readonly settings?: Readonly<Record<string, string | number>>;
 }
 
-const POSTGRES = {
+export const POSTGRES = {
   programs: ['initdb', 'postgres'],
   debian: 'postgresql',
   conda: 'postgresql',

@@ -12,6 +12,7 @@ import { freshFolder, TEST_SECRETS } from '../support/index.js';
 
 const compose = findOrInstall({ programs: ['docker-compose'], conda: 'docker-compose', homebrew: 'docker-compose' });
 const kustomize = findOrInstall({ programs: ['kustomize'], conda: 'kustomize', homebrew: 'kustomize' });
+const shellcheck = findOrInstall({ programs: ['shellcheck'], conda: 'shellcheck', homebrew: 'shellcheck' });
 
 function copyOfCheckout() {
   const folder = freshFolder();
@@ -31,6 +32,11 @@ test('the .env script writes distinct secrets for its owner alone, and never rep
   expect(statSync(join(cwd, '.env')).mode & 0o777).toBe(0o600);
   expect(writeEnv(cwd)).toMatchObject({ status: 1, stderr: expect.stringContaining('already exists') });
   expect(readFileSync(join(cwd, '.env'), 'utf8')).toBe(text);
+});
+
+test.skipIf(!shellcheck)('the shell scripts pass shellcheck', () => {
+  const scripts = ['.ci/run', 'scripts/write-env.sh'];
+  expect(spawnSync(join(shellcheck!, 'shellcheck'), scripts, { encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
 });
 
 describe.skipIf(!compose)('docker-compose.yml', () => {

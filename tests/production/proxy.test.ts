@@ -73,8 +73,19 @@ test.each([
   expect(await get(proxy.url, path)).toEqual({ status: 404, text: expect.not.stringMatching(/procedure|token/i) });
 });
 
-test('the private listener adds tRPC and metrics, and never the internal router', async () => {
+test('the private listener adds tRPC, the console and metrics, and never the internal router', async () => {
   expect(await trpcClient(proxy.privateUrl, apiToken('admin')).tables.tickets.list.query({})).toEqual({ records: [] });
+  const script = /src="(.*?)"/.exec((await get(proxy.privateUrl, '/console/')).text)![1]!;
+  expect((await get(proxy.privateUrl, script)).status).toBe(200);
   expect((await get(proxy.privateUrl, '/metrics')).text).toContain('postern_database_up 1');
   expect((await get(proxy.privateUrl, '/internal/trpc/summary')).status).toBe(404);
+});
+
+test("an admin signs in to the console on the private listener, whose origin is not BASE_URL's", async () => {
+  const fromPage = { origin: proxy.privateUrl, 'sec-fetch-site': 'same-origin' };
+  const credentials = { email: admin.AUTH_ADMIN_EMAIL, password: admin.AUTH_ADMIN_PASSWORD };
+  const signedIn = await postJson(`${proxy.privateUrl}/api/auth/sign-in/email`, credentials, fromPage);
+  const cookie = signedIn.headers.getSetCookie()[0]!.split(';')[0]!;
+  const reply = await fetch(`${proxy.privateUrl}/trpc/admin.app`, { headers: { ...fromPage, cookie } });
+  expect(await reply.json()).toMatchObject({ result: { data: { name: 'helpdesk' } } });
 });

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { chromiumPath } from '../../scripts/servers/chromium.js';
+import { findChromium } from '../../scripts/servers/chromium.js';
 import { startPostgres } from '../../scripts/servers/postgres.js';
 import { startRedis } from '../../scripts/servers/redis.js';
 
@@ -17,7 +17,7 @@ declare module 'vitest' {
 export default async function startServers(project: TestProject) {
   try {
     // An install can outlast a test's time limit, and two cannot run at once.
-    chromiumPath();
+    findChromium();
   } catch {
     // The tests that need a browser fail with this error, and the rest can run.
   }
