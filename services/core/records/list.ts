@@ -12,13 +12,14 @@ import { idSql } from './record-id.js';
 import { LIST_ROOM, recordSql } from './record-sql.js';
 import { Scope } from './scope.js';
 import { followsRelations, parseSelection } from './selection.js';
+import { sharedScan } from './shared-scan.js';
 import { parseSort, termSql, type SortTerm } from './sort.js';
 import type { Member } from './statement.js';
 
 interface ListRow extends PageRow {
   readonly id: string | null;
-  /** The row's sort values, as a JSON array. */
-  readonly places: string;
+  /** The row's sort values, as a JSON array. Null where the id is the only one. */
+  readonly places: string | null;
 }
 
 interface PageQuery {
@@ -57,7 +58,7 @@ function pageSql(
     ? `, (select ${scope.statement.value(record.statement.encode([member]), 'jsonb')} -> 0 as m) input`
     : '';
   const page = `select ${record.sql} as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
-      to_json(array[${places.join(', ')}]::text[])::text as places
+      ${places.length > 1 ? `to_json(array[${places.join(', ')}])::text` : 'null'} as places
     from ${scope.from}${input} where ${where} ${order.length > 0 ? `order by ${order.join(', ')}` : ''}
     limit ${limit} offset ${keyed ? 0 : scope.statement.value(String(offset), 'bigint')}`;
   if (whole || !followsRelations(args.fields, args.expand)) return page;
@@ -100,12 +101,12 @@ export async function listRecords(
   const rows: ListRow[] = [];
   for (const range of position ? rangesAfter(query.terms, position) : [(): string => 'true']) {
     if (rows.length > limit) break;
-    rows.push(...(await scan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))));
+    rows.push(...(await sharedScan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))));
   }
 
   const kept = fitPage(rows, limit, query.whole ? Infinity : PAGE_BUDGET);
   const last = kept.length < rows.length ? kept.at(-1) : undefined;
-  const end = last && (keyed ? positionOf(query.terms, JSON.parse(last.places)) : [String(query.offset + kept.length)]);
+  const end = last && (keyed ? positionOf(query.terms, last.places ? JSON.parse(last.places) : [last.id]) : [String(query.offset + kept.length)]);
   return {
     json: pageJson('records', kept, {
       nextCursor: end && encodeCursor(order, end),

@@ -66,7 +66,7 @@ export function createRecorder(
       const delivered = await deliver(ofCalls.flat());
       return ofCalls.map(() => delivered);
     },
-    { maxSize: MAX_GROUP },
+    { maxSize: MAX_GROUP, oneAtATime: true },
   );
 
   return (call, refusal) => {

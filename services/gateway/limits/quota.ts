@@ -124,6 +124,6 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
 
   return {
     capacity: Math.min(limits.minute, limits.day),
-    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key }),
+    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key, oneAtATime: true }),
   };
 }

@@ -1,0 +1,81 @@
+import { LRUCache } from 'lru-cache';
+import { groupByTurn } from '../../../shared/group-by-turn.js';
+import type { CallContext } from '../context.js';
+import type { TableAccess } from '../policy/table-access.js';
+import { compile } from './plans.js';
+import { runScan } from './query.js';
+import { Scope } from './scope.js';
+import { inputSql, SingleStatement } from './statement.js';
+
+/** What is known of the queries that have one SQL text and differ only in their values. */
+interface Shape {
+  /** One of them has run quickly by itself. */
+  quick: boolean;
+  /** A group of them overran, so each runs by itself until then. */
+  aloneUntil: number;
+  groupSql?: string;
+}
+
+interface Scan {
+  readonly context: CallContext;
+  readonly access: TableAccess;
+  readonly build: (scope: Scope) => string;
+  readonly statement: SingleStatement;
+  readonly sql: string;
+  readonly shape: Shape;
+}
+
+const QUICK_MS = 10;
+/** The longest that one caller's values can hold up another's query. */
+const PATIENCE_MS = 150;
+const ALONE_MS = 30_000;
+const MAX_GROUP = 32;
+
+const shapes = new LRUCache<string, Shape>({ maxSize: 4_000_000, sizeCalculation: (_shape, sql) => sql.length });
+
+async function runAlone({ context, statement, sql, shape }: Scan): Promise<unknown[]> {
+  const startedAt = performance.now();
+  const rows = await runScan(context, statement, sql);
+  shape.quick ||= performance.now() - startedAt < QUICK_MS;
+  return rows;
+}
+
+/** Each member's rows, or nothing when the group failed or overran. */
+async function tryTogether(scans: readonly Scan[]): Promise<unknown[][] | undefined> {
+  const { context, access, build, shape } = scans[0] as Scan;
+  const { database } = context.core;
+  // Built the same way, it takes the same values in the same order.
+  shape.groupSql ??= compile(database, (statement) => {
+    const one = build(new Scope(access, statement));
+    return `select input.n as "#n", found.* from (${inputSql()}) input, lateral (${one}) found`;
+  }).sql;
+  const values = JSON.stringify(scans.map(({ statement }) => statement.values));
+  const query = database.query<{ '#n': number }>(shape.groupSql, [values], { lane: 'scan' });
+  const rows = await new Promise<Awaited<typeof query> | undefined>((resolve) => {
+    const patience = setTimeout(() => {
+      shape.aloneUntil = Date.now() + ALONE_MS;
+      resolve(undefined);
+    }, PATIENCE_MS);
+    void query.then(resolve, () => resolve(undefined)).then(() => clearTimeout(patience));
+  });
+  if (!rows) return undefined;
+  const byMember = scans.map((): unknown[] => []);
+  for (const row of rows) byMember[row['#n'] - 1]?.push(row);
+  return byMember;
+}
+
+const runGrouped = groupByTurn<Scan, unknown[]>(
+  async (scans) => (scans.length > 1 && (await tryTogether(scans))) || scans.map(runAlone),
+  { maxSize: MAX_GROUP, keyOf: ({ shape }) => shape },
+);
+
+/** As `scan`, for a query with a `limit`. Those of one turn that have proved quick share a statement. */
+export function sharedScan<Row>(context: CallContext, access: TableAccess, build: Scan['build']): Promise<Row[]> {
+  const statement = new SingleStatement(context.core.database, context);
+  const sql = build(new Scope(access, statement));
+  if (context.transaction || statement.planEachTime) return runScan(context, statement, sql);
+  let shape = shapes.get(sql);
+  if (!shape) shapes.set(sql, (shape = { quick: false, aloneUntil: 0 }));
+  const run = shape.quick && shape.aloneUntil < Date.now() ? runGrouped : runAlone;
+  return run({ context, access, build, statement, sql, shape }) as Promise<Row[]>;
+}
