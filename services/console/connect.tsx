@@ -34,16 +34,22 @@ export function ConnectPage({ app }: PageProps): ReactNode {
                   <CopyButton text={gateway.endpoint} label="the endpoint" />
                 </div>
                 {gateway.usesTokens ? (
-                  <><label className="field">
-MCP token
-<input
-                      type="password"
-                      autoComplete="off"
-                      placeholder="YOUR_TOKEN"
-                      value={token}
-                      onChange={({ target }) => setToken(target.value.trim())}
-                    />
-                  </label><p className="muted small">Paste a role’s token, such as the gateway’s <code>MCP_TOKEN_MEMBER</code>, to fill in the settings. It stays in this page.</p></>
+                  <>
+                    <label className="field">
+                      MCP token
+                      <input
+                        type="password"
+                        autoComplete="off"
+                        placeholder="YOUR_TOKEN"
+                        value={token}
+                        onChange={({ target }) => setToken(target.value.trim())}
+                      />
+                    </label>
+                    <p className="muted small">
+                      Paste a role’s token, such as the gateway’s <code>MCP_TOKEN_MEMBER</code>, to fill in the
+                      settings. It stays in this page.
+                    </p>
+                  </>
                 ) : (
                   <p className="muted">
                     Clients sign in with OAuth. Each opens a browser, where its user signs in and gives consent.

@@ -176,7 +176,9 @@ test("a run shows its steps, and all of a caller's changes from there on can be 
   await page.getByRole('button', { name: /all later changes/ }).click();
   await button(page, 'Undo 2 changes').click();
   await page.getByText('2 changes undone').waitFor();
-  expect(await stack.sql('select title from notes where id >= $1 and deleted_at is null', [kept])).toEqual([{ title: 'kept' }]);
+  expect(await stack.sql('select title from notes where id >= $1 and deleted_at is null', [kept])).toEqual([
+    { title: 'kept' },
+  ]);
 });
 
 test('an app with no sign-in takes the API token, and each empty page says what to do', async () => {

@@ -222,7 +222,11 @@ test('health tells when Redis or an outside server is down', async () => {
   onTestFinished(async () => void (await Promise.all([alone.stop(), redis.remove(), broken.close()])));
   const health = () => alone.trpc('admin').admin.health.query();
   await eventually(async () =>
-    expect(await health()).toMatchObject({ redis: 'up', backlog: { entries: 0 }, outsideServers: [{ url, status: 'failed' }] }),
+    expect(await health()).toMatchObject({
+      redis: 'up',
+      backlog: { entries: 0 },
+      outsideServers: [{ url, status: 'failed' }],
+    }),
   );
   await redis.process.stop();
   await eventually(async () => expect(await health()).toMatchObject({ postgres: { up: true }, redis: 'down' }));

@@ -33,7 +33,8 @@ describe('beside postern dev with OAuth, on the embedded database', () => {
   const field = (label: string, text: string) => new RegExp(`${label} +(\\S+)`).exec(text)![1]!;
   async function tokenOf(email: string, password: string, clientName?: string) {
     const cookie = await sessionCookie(dev.coreUrl, email, password);
-    return (await userTokens(dev.coreUrl, { cookie, clientId: await registerClient(dev.coreUrl, clientName) })).access_token;
+    return (await userTokens(dev.coreUrl, { cookie, clientId: await registerClient(dev.coreUrl, clientName) }))
+      .access_token;
   }
   const asPrintedAdmin = () => tokenOf(field('  Email', dev.server.output), field('  Password', dev.server.output));
 
@@ -49,7 +50,9 @@ describe('beside postern dev with OAuth, on the embedded database', () => {
     await printed(`user set-role ${email} auditor`);
     await printed(`user set-password ${email} --password-stdin`, `${PASSWORD}\r\n`);
     await printed(`user ban ${email} --reason left`);
-    expect(await json('user list --search USER@')).toMatchObject([{ role: 'auditor', banned: true, banReason: 'left' }]);
+    expect(await json('user list --search USER@')).toMatchObject([
+      { role: 'auditor', banned: true, banReason: 'left' },
+    ]);
     await printed(`user unban ${email}`);
     expect(await sessionCookie(dev.coreUrl, email, PASSWORD)).toContain('postern.session_token=');
   });

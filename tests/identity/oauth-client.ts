@@ -61,7 +61,8 @@ export async function oauthClient(era: (typeof ERAS)[number], mcpUrl: string, pa
   };
 
   const info = { name, version: '1.0.0' };
-  const newTransport = (): any => new (era === 'legacy' ? LegacyTransport : ModernTransport)(new URL(mcpUrl), { authProvider });
+  const newTransport = (): any =>
+    new (era === 'legacy' ? LegacyTransport : ModernTransport)(new URL(mcpUrl), { authProvider });
   async function connect(transport: any) {
     const client =
       era === 'legacy' ? new LegacyClient(info) : new ModernClient(info, { versionNegotiation: { mode: 'auto' } });

@@ -124,7 +124,7 @@ test('on the account page, a new password and signing out keep a client connecte
   await eventually(async () => (await listTools(stack.mcpUrl, access_token)).status === 401);
 });
 
-test("a page on another origin can neither use the session nor post our forms", async () => {
+test('a page on another origin can neither use the session nor post our forms', async () => {
   const [user, page] = await Promise.all([newUser(stack), freshPage(browser)]);
   await page.goto(`${stack.coreUrl}/auth/sign-in`);
   await signIn(page, user.email);

@@ -41,7 +41,11 @@ describe.each([
     expect([await titles(first, 'notes'), await titles(second, 'notes')]).toEqual([['First'], ['Second']]);
     expect(await callOtherWay(first, 'notes', 'list')).toEqual(await call(first, 'notes', 'list'));
 
-    for (const [operation, args] of Object.entries({ read: { id }, update: { id, data: { title: 'x' } }, delete: { id } })) {
+    for (const [operation, args] of Object.entries({
+      read: { id },
+      update: { id, data: { title: 'x' } },
+      delete: { id },
+    })) {
       const refused = await call(second, 'notes', operation, args);
       expect(refused.error.code).toBe('not_found');
       expect(await callOtherWay(second, 'notes', operation, args)).toEqual(refused);
@@ -67,11 +71,15 @@ describe.each([
   });
 
   test('assignments decide which rows are read, and the active one which is written', async () => {
-    const [north, south] = [await created('projects', { title: 'North' }), await created('projects', { title: 'South' })];
+    const [north, south] = [
+      await created('projects', { title: 'North' }),
+      await created('projects', { title: 'South' }),
+    ];
     const record = ({ id }: { id: string }) => ({ table: 'projects', recordId: id });
     const update = ({ id }: { id: string }) => call(first, 'projects', 'update', { id, data: { title: 'Renamed' } });
     expect(await titles(first, 'projects')).toEqual([]);
-    for (const project of [north, south]) await api.admin.assignments.add.mutate({ user: first.id, ...record(project) });
+    for (const project of [north, south])
+      await api.admin.assignments.add.mutate({ user: first.id, ...record(project) });
     expect(await update(north)).toHaveProperty('error');
 
     await api.admin.assignments.setActive.mutate({ user: first.id, record: record(north) });
@@ -85,7 +93,9 @@ test('a group never grows past maxMembers, even when several are added at once',
   const clients = await Promise.all(
     [1, 2, 3, 4].map(() => api.admin.clients.createService.mutate({ name: 'Service', role: 'member' })),
   );
-  await Promise.allSettled(clients.map(({ clientId }) => api.admin.groups.add.mutate({ group: 'finance', user: clientId })));
+  await Promise.allSettled(
+    clients.map(({ clientId }) => api.admin.groups.add.mutate({ group: 'finance', user: clientId })),
+  );
   expect(await api.admin.groups.list.query()).toEqual([{ name: 'finance', maxMembers: 2, members: 2 }]);
 });
 

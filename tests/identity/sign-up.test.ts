@@ -11,7 +11,12 @@ import { freshPage, oauthClient, press, signIn } from './oauth-client.js';
 
 const openTo = (options: object) => ({
   ...NOTES,
-  auth: { ...NOTES.auth, allowSignUp: true, defaultRole: 'viewer', strategies: [{ type: 'emailAndPassword', ...options }, { type: 'magicLink' }] },
+  auth: {
+    ...NOTES.auth,
+    allowSignUp: true,
+    defaultRole: 'viewer',
+    strategies: [{ type: 'emailAndPassword', ...options }, { type: 'magicLink' }],
+  },
 });
 
 const mails: string[] = [];
@@ -56,7 +61,9 @@ test('a newcomer signs up in the middle of connecting a client', async () => {
   const { page, flow } = await signUpFromClient('new@example.com');
   await press(page, 'Allow');
   const client = await flow.finish();
-  expect((await client.callTool({ name: 'desk_notes_list', arguments: {} })).structuredContent).toEqual({ records: [] });
+  expect((await client.callTool({ name: 'desk_notes_list', arguments: {} })).structuredContent).toEqual({
+    records: [],
+  });
 });
 
 test('nobody chooses their own role', async () => {

@@ -83,17 +83,15 @@ function queriesOn(kind: string) {
 }
 
 const callsOf = (...verbs: string[]) =>
-  fc
-    .tuple(pick(...KINDS, 'items'), pick(...verbs))
-    .chain(([kind, verb]) =>
-      fc.record({
-        world: fc.nat(worlds.length - 1),
-        role: pick(...ROLES),
-        kind: pick(kind),
-        verb: pick(verb),
-        args: queriesOn(kind)[verb]!,
-      }),
-    );
+  fc.tuple(pick(...KINDS, 'items'), pick(...verbs)).chain(([kind, verb]) =>
+    fc.record({
+      world: fc.nat(worlds.length - 1),
+      role: pick(...ROLES),
+      kind: pick(kind),
+      verb: pick(verb),
+      args: queriesOn(kind)[verb]!,
+    }),
+  );
 
 /** A call's whole result, over all its pages, or its error code. */
 async function actual(surface: 'mcp' | 'api', { world, role, kind, verb, args }: any): Promise<any> {

@@ -36,7 +36,10 @@ test('the .env script writes distinct secrets for its owner alone, and never rep
 
 test.skipIf(!shellcheck)('the shell scripts pass shellcheck', () => {
   const scripts = ['.ci/run', 'scripts/write-env.sh'];
-  expect(spawnSync(join(shellcheck!, 'shellcheck'), scripts, { encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
+  expect(spawnSync(join(shellcheck!, 'shellcheck'), scripts, { encoding: 'utf8' })).toMatchObject({
+    status: 0,
+    stdout: '',
+  });
 });
 
 describe.skipIf(!compose)('docker-compose.yml', () => {

@@ -67,23 +67,25 @@ export function Users({ app, me, ask }: PageProps & { ask(question: Question): v
                 </p>
                 <p className="muted small">{user.banReason ?? `Added ${day(user.createdAt)}`}</p>
               </div>
-              <div className="row"><select
-                aria-label={`Role of ${user.email}`}
-                value={user.role}
-                disabled={user.id === me.id}
-                onChange={({ target }) => ask(roleQuestion(user, target.value))}
-              >
-                {[...new Set([...app.roles, user.role])].map((role) => (
-                  <option key={role}>{role}</option>
-                ))}
-              </select>
-              <button
-                aria-label={`${banQuestion(user).verb} ${user.email}`}
-                disabled={user.id === me.id}
-                onClick={() => ask(banQuestion(user))}
-              >
-                {banQuestion(user).verb}
-              </button></div>
+              <div className="row">
+                <select
+                  aria-label={`Role of ${user.email}`}
+                  value={user.role}
+                  disabled={user.id === me.id}
+                  onChange={({ target }) => ask(roleQuestion(user, target.value))}
+                >
+                  {[...new Set([...app.roles, user.role])].map((role) => (
+                    <option key={role}>{role}</option>
+                  ))}
+                </select>
+                <button
+                  aria-label={`${banQuestion(user).verb} ${user.email}`}
+                  disabled={user.id === me.id}
+                  onClick={() => ask(banQuestion(user))}
+                >
+                  {banQuestion(user).verb}
+                </button>
+              </div>
             </div>
           ));
         }}

@@ -62,7 +62,7 @@ export function OverviewPage(): ReactNode {
         <Choice label="Period" options={PERIODS} value={period} onChange={(period) => setParams({ period })} />
       </PageHead>
       <AuditNotice />
-<Health />
+      <Health />
       <Loaded query={query}>
         {(traffic) =>
           traffic.total.calls === 0 ? (

@@ -8,7 +8,12 @@ import { Code } from '../ui/code.js';
 
 export type ToolEntry = Outputs['tools']['appTools'][number];
 
-const TONES: Record<HintLabel, Tone> = { 'read-only': 'good', destructive: 'bad', idempotent: 'plain', 'open-world': 'warn' };
+const TONES: Record<HintLabel, Tone> = {
+  'read-only': 'good',
+  destructive: 'bad',
+  idempotent: 'plain',
+  'open-world': 'warn',
+};
 
 export function ToolLine({ tool }: { tool: ToolEntry }): ReactNode {
   if ('hiddenBecause' in tool) {
@@ -26,7 +31,7 @@ export function ToolLine({ tool }: { tool: ToolEntry }): ReactNode {
       <summary>
         <span className="mono grow">{tool.name}</span>
         {hintLabels(annotations).map((label) => (
-<Badge key={label} tone={TONES[label]}>
+          <Badge key={label} tone={TONES[label]}>
             {label}
           </Badge>
         ))}

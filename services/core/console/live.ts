@@ -24,9 +24,9 @@ export async function* watchActivity(
   do {
     const startedAt = Date.now();
     const page = await listActivity(core, filter).catch((error: unknown) => {
- // Middleware sees only what is thrown before a stream starts.
- throw toTrpcError(error);
-});
+      // Middleware sees only what is thrown before a stream starts.
+      throw toTrpcError(error);
+    });
     const restMs = Math.max(POLL_MS, (Date.now() - startedAt) * REST_FACTOR);
     const text = JSON.stringify(page);
     if (text !== sent) yield page;

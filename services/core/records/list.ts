@@ -101,12 +101,18 @@ export async function listRecords(
   const rows: ListRow[] = [];
   for (const range of position ? rangesAfter(query.terms, position) : [(): string => 'true']) {
     if (rows.length > limit) break;
-    rows.push(...(await sharedScan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))));
+    rows.push(
+      ...(await sharedScan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))),
+    );
   }
 
   const kept = fitPage(rows, limit, query.whole ? Infinity : PAGE_BUDGET);
   const last = kept.length < rows.length ? kept.at(-1) : undefined;
-  const end = last && (keyed ? positionOf(query.terms, last.places ? JSON.parse(last.places) : [last.id]) : [String(query.offset + kept.length)]);
+  const end =
+    last &&
+    (keyed
+      ? positionOf(query.terms, last.places ? JSON.parse(last.places) : [last.id])
+      : [String(query.offset + kept.length)]);
   return {
     json: pageJson('records', kept, {
       nextCursor: end && encodeCursor(order, end),
