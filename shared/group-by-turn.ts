@@ -24,7 +24,7 @@ export function groupByTurn<Item, Result>(
   run: GroupRunner<Item, Result>,
   { maxSize, keyOf, oneAtATime }: GroupOptions<Item>,
 ): (item: Item) => Promise<Result> {
-  const open = new Map<unknown, Group<Item, Result>>();
+  let open = new Map<unknown, Group<Item, Result>>();
   const running = new Set<unknown>();
   let scheduled = false;
 
@@ -46,9 +46,12 @@ export function groupByTurn<Item, Result>(
 
   function flush(): void {
     scheduled = false;
-    const due = [...open].filter(([key]) => !running.has(key));
-    for (const [key] of due) open.delete(key);
-    for (const [key, group] of due) void (oneAtATime ? settleInOrder(key, group) : settle(group));
+    const groups = [...open];
+    // A new map, because V8 keeps what passed through a long-lived one until a full collection.
+    open = new Map(groups.filter(([key]) => running.has(key)));
+    for (const [key, group] of groups) {
+      if (!running.has(key)) void (oneAtATime ? settleInOrder(key, group) : settle(group));
+    }
   }
 
   function schedule(): void {

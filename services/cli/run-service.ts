@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { collectDefaultMetrics } from 'prom-client';
 import { z } from 'zod';
 import { commonSettings, readEnvironment } from '../../shared/environment.js';
@@ -14,6 +15,8 @@ export async function runService(name: 'core' | 'gateway', start: () => Promise<
   const settings = readEnvironment(processSettings, process.env);
   log.level = settings.LOG_LEVEL;
   log.setBindings({ service: name });
+  // On a large machine V8 would let garbage reach three times the live heap before collecting it.
+  setFlagsFromString('--heap-growing-percent=60');
   collectDefaultMetrics();
   await startTracing(name, process.env);
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
-import { isIPv6, Server as NetServer, type AddressInfo } from 'node:net';
+import { isIPv6, Server as NetServer, type AddressInfo, type Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { SetupError } from '../errors.js';
 import { log } from '../log.js';
@@ -55,17 +55,19 @@ export async function listen({ host, port, prefix, shutdown }: ListenOptions): P
   let handler: RequestListener = (request, response) => waitingRoom.hold(request, response);
   let whyNotReady: ReadinessCheck = () => 'starting';
   let closing = false;
-  const inFlight = new Set<ServerResponse>();
+  // By connection: a collection that gains and loses an entry with each call keeps them all until a full collection.
+  const inFlight = new Map<Socket, ServerResponse | undefined>();
 
   function forget(this: ServerResponse): void {
-    inFlight.delete(this);
+    if (inFlight.get(this.req.socket) === this) inFlight.set(this.req.socket, undefined);
   }
 
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: RECEIVE_MS }, (request, response) => {
     if (closing) response.shouldKeepAlive = false;
-    inFlight.add(response.on('close', forget));
+    inFlight.set(request.socket, response.on('close', forget));
     if (request.method === 'POST' || !answerProbe(request.url ?? '', response, whyNotReady)) handler(request, response);
   });
+  server.on('connection', (socket) => socket.once('close', () => inFlight.delete(socket)));
 
   try {
     await once(server.listen({ host, port, backlog: BACKLOG }), 'listening');
@@ -84,14 +86,14 @@ export async function listen({ host, port, prefix, shutdown }: ListenOptions): P
     await acceptQueued(server);
     // No sooner: a client that is told to close reconnects at once, and would race the closing of the listener.
     closing = true;
-    for (const response of inFlight) response.shouldKeepAlive = false;
+    for (const response of inFlight.values()) if (response) response.shouldKeepAlive = false;
     // The HTTP server's own `close` drops idle connections at once, failing any request that is already on its way.
     // With a moment's grace, a connection in use gets one more answer, which tells its client to close it.
     const closed = new Promise((resolve) => NetServer.prototype.close.call(server, resolve));
     // Timers run before sockets are read, when a connection with an unread request still looks idle.
     const sweep = setInterval(() => setImmediate(() => server.closeIdleConnections()), IDLE_GRACE_MS);
     const deadline = setTimeout(() => {
-      log.warn({ calls: inFlight.size }, 'SHUTDOWN_TIMEOUT_MS has passed; closing the remaining connections');
+      log.warn({ connections: inFlight.size }, 'SHUTDOWN_TIMEOUT_MS has passed; closing the remaining connections');
       server.closeAllConnections();
     }, shutdown.SHUTDOWN_TIMEOUT_MS);
     await closed;

@@ -7,6 +7,8 @@ export interface Claim {
   readonly lane: Lane;
   /** Whose work it is, so that one caller cannot fill a lane. */
   readonly owner?: string;
+  /** Called when the wait for a connection is over. */
+  readonly onStart?: () => void;
 }
 
 interface Waiter {

@@ -161,6 +161,7 @@ export class Database implements Queryable {
     try {
       connection = await this.#acquire();
       stopTimer();
+      claim.onStart?.();
       return await work(connection);
     } finally {
       if (connection) void this.knex.client.releaseConnection(connection);

@@ -11,9 +11,10 @@ import { decodeOffset, encodeCursor } from './cursor.js';
 import { parseGroupKey } from './group-keys.js';
 import { parseMeasure } from './measures.js';
 import { fitPage, PAGE_BUDGET, pageJson, type PageRow } from './page.js';
-import { matchingSql, scan } from './query.js';
+import { matchingSql } from './query.js';
 import { groupSql } from './record-sql.js';
 import type { Scope } from './scope.js';
+import { sharedScan } from './shared-scan.js';
 import { splitDirection } from './sort.js';
 
 export function isAggregate({ aggregate, groupBy, having }: Arguments<'list'>): boolean {
@@ -77,7 +78,7 @@ export async function aggregateRecords(
   const limit = args.limit ?? LIMITS.pageRows;
   const order = `${access.table.name}/${args.groupBy?.join() ?? ''}:${args.sort?.join() ?? ''}`;
   const offset = decodeOffset(args.cursor, order);
-  const rows = await scan<PageRow & { total: string }>(context, access, (scope) => {
+  const rows = await sharedScan<PageRow & { total: string }>(context, access, (scope) => {
     const { from, outputs, keys } = groupsSql(scope, args);
     const sorted = (args.sort ?? [])
       .map(splitDirection)

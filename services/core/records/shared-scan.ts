@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import pg from 'pg';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
 import type { CallContext } from '../context.js';
 import type { TableAccess } from '../policy/table-access.js';
@@ -30,17 +31,24 @@ const QUICK_MS = 10;
 const PATIENCE_MS = 150;
 const ALONE_MS = 30_000;
 const MAX_GROUP = 32;
+/** Mixed groups together get one caller's share of the pool. */
+const SEVERAL_CALLERS = '';
 
 const shapes = new LRUCache<string, Shape>({ maxSize: 4_000_000, sizeCalculation: (_shape, sql) => sql.length });
 
 async function runAlone({ context, statement, sql, shape }: Scan): Promise<unknown[]> {
-  const startedAt = performance.now();
-  const rows = await runScan(context, statement, sql);
+  let startedAt = 0;
+  const onStart = (): void => void (startedAt = performance.now());
+  const rows = await statement.database.query(sql, statement.values, {
+    lane: 'scan',
+    owner: context.caller.id,
+    onStart,
+  });
   shape.quick ||= performance.now() - startedAt < QUICK_MS;
   return rows;
 }
 
-/** Each member's rows, or nothing when the group failed or overran. */
+/** Each member's rows, or nothing when the group overran or PostgreSQL refused it, perhaps for one member's values. */
 async function tryTogether(scans: readonly Scan[]): Promise<unknown[][] | undefined> {
   const { context, access, build, shape } = scans[0] as Scan;
   const { database } = context.core;
@@ -50,14 +58,20 @@ async function tryTogether(scans: readonly Scan[]): Promise<unknown[][] | undefi
     return `select input.n as "#n", found.* from (${inputSql()}) input, lateral (${one}) found`;
   }).sql;
   const values = JSON.stringify(scans.map(({ statement }) => statement.values));
-  const query = database.query<{ '#n': number }>(shape.groupSql, [values], { lane: 'scan' });
-  const rows = await new Promise<Awaited<typeof query> | undefined>((resolve) => {
-    const patience = setTimeout(() => {
+  const sql = shape.groupSql;
+  const { id } = context.caller;
+  const owner = scans.every((scan) => scan.context.caller.id === id) ? id : SEVERAL_CALLERS;
+  let patience: NodeJS.Timeout | undefined;
+  const rows = await new Promise<{ '#n': number }[] | undefined>((resolve, reject) => {
+    const giveUp = (): void => {
       shape.aloneUntil = Date.now() + ALONE_MS;
       resolve(undefined);
-    }, PATIENCE_MS);
-    void query.then(resolve, () => resolve(undefined)).then(() => clearTimeout(patience));
-  });
+    };
+    const onStart = (): void => void (patience = setTimeout(giveUp, PATIENCE_MS));
+    database
+      .query<{ '#n': number }>(sql, [values], { lane: 'scan', owner, onStart })
+      .then(resolve, (error: unknown) => (error instanceof pg.DatabaseError ? resolve(undefined) : reject(error)));
+  }).finally(() => clearTimeout(patience));
   if (!rows) return undefined;
   const byMember = scans.map((): unknown[] => []);
   for (const row of rows) byMember[row['#n'] - 1]?.push(row);
