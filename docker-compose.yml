@@ -1,9 +1,15 @@
 # First run scripts/write-env.sh. docs/deployment.md explains the rest.
 name: postern
 
+x-service: &service
+  # With unless-stopped, a core that was once sent SIGHUP stays down after a crash or a reboot.
+  restart: always
+  # It rotates. The default driver would let the proxy's line for each request fill the disk.
+  logging: { driver: local }
+
 x-postern: &postern
+  <<: *service
   build: { context: ., dockerfile: infra/Dockerfile }
-  restart: unless-stopped
   init: true
   read_only: true
   cap_drop: [ALL]
@@ -22,8 +28,8 @@ x-health: &health
 
 services:
   postgres:
+    <<: *service
     image: postgres:17
-    restart: unless-stopped
     shm_size: 256mb
     environment:
       POSTGRES_USER: postern
@@ -36,8 +42,8 @@ services:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=postern]
 
   redis:
+    <<: *service
     image: redis:7.4
-    restart: unless-stopped
     command: >-
       redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction --maxmemory 1gb
       --requirepass ${REDIS_PASSWORD:?run scripts/write-env.sh}
@@ -91,8 +97,8 @@ services:
       test: [CMD, node, -e, "fetch('http://127.0.0.1:3000/readyz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
 
   proxy:
+    <<: *service
     image: nginxinc/nginx-unprivileged:1.28-alpine
-    restart: unless-stopped
     entrypoint: [nginx, -c, /etc/postern/nginx.conf, -g, daemon off;]
     read_only: true
     tmpfs: [/tmp]
@@ -105,22 +111,23 @@ services:
       gateway: { condition: service_healthy }
 
   prometheus:
+    <<: *service
     profiles: [monitoring]
     image: prom/prometheus:v3.5.0
-    restart: unless-stopped
     volumes: ['./infra/prometheus:/etc/prometheus:ro', 'prometheus:/prometheus']
     ports: ['127.0.0.1:9090:9090']
 
   grafana:
+    <<: *service
     profiles: [monitoring]
     image: grafana/grafana:12.1.0
-    restart: unless-stopped
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?run scripts/write-env.sh}
     volumes:
       - ./infra/grafana/datasource.yml:/etc/grafana/provisioning/datasources/postern.yml:ro
       - ./infra/grafana/provider.yml:/etc/grafana/provisioning/dashboards/postern.yml:ro
       - ./infra/grafana/dashboard.json:/etc/grafana/dashboards/postern.json:ro
+      - grafana:/var/lib/grafana
     ports: ['127.0.0.1:3001:3000']
 
 networks:
@@ -131,3 +138,4 @@ volumes:
   postgres:
   redis:
   prometheus:
+  grafana:

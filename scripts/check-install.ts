@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { buildImageFolder } from './image-folder.js';
 import { freePort } from './servers/free-port.js';
 import { posternProcess } from './servers/postern.js';
 
@@ -30,16 +31,19 @@ function gitUrl(): string {
   return `git+${pathToFileURL(repository).href}`;
 }
 
-/** Installs into an empty project, starts `postern dev` there and lists the example's tickets. */
-async function check(name: string, source: string): Promise<void> {
-  const cwd = join(scratch, name);
-  mkdirSync(cwd);
+/** Installs into an empty project, and gives the command's path. */
+function install(cwd: string, source: string): string {
   writeFileSync(join(cwd, 'package.json'), '{"private":true}');
   run(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', source);
+  return join(cwd, 'node_modules/.bin/postern');
+}
 
+/** Starts `postern dev` from the copy that `obtain` puts into an empty folder, and lists the example's tickets. */
+async function check(name: string, obtain: (folder: string) => string): Promise<void> {
+  const cwd = mkdtempSync(join(scratch, 'copy-'));
+  const program = obtain(cwd);
   const env = { CORE_PORT: String(await freePort()), GATEWAY_PORT: String(await freePort()) };
   const url = `http://127.0.0.1:${env.GATEWAY_PORT}`;
-  const program = join(cwd, 'node_modules/.bin/postern');
   const dev = await posternProcess({ program, args: ['dev'], env, url, cwd }).start();
   try {
     const token = readFileSync(join(cwd, '.postern/helpdesk/secrets/MCP_TOKEN_MEMBER'), 'utf8').trim();
@@ -57,8 +61,9 @@ async function check(name: string, source: string): Promise<void> {
 }
 
 try {
-  await check('tarball', tarball());
-  await check('git', gitUrl());
+  await check('a tarball', (folder) => install(folder, tarball()));
+  await check('a git URL', (folder) => install(folder, gitUrl()));
+  await check("the Dockerfile's steps", (folder) => join(buildImageFolder(checkout, folder), 'bin/postern'));
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

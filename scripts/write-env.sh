@@ -13,6 +13,8 @@ secret() {
 
 umask 077
 cat >.env <<SETTINGS
+# Only the names below reach a service. Put other settings in core.env or gateway.env.
+
 # The folder that holds app.yaml, and the address at which clients reach the public listener.
 POSTERN_APP_DIR=./examples/helpdesk
 POSTERN_PUBLIC_URL=http://localhost:8080

@@ -79,6 +79,13 @@ describe.skipIf(!compose)('docker-compose.yml', () => {
     expect(new Set(published)).toEqual(new Set(['grafana 127.0.0.1', 'prometheus 127.0.0.1', 'proxy 127.0.0.1']));
   });
 
+  test('restarts every service, even one that has been sent a signal, and rotates its log', () => {
+    for (const service of Object.values(services)) {
+      expect(service).toMatchObject({ restart: 'always', logging: { driver: 'local' } });
+    }
+    expect(readFileSync('infra/Dockerfile', 'utf8')).toMatch(/^STOPSIGNAL SIGTERM$/m);
+  });
+
   test('mounts only files that exist', () => {
     const mounts = Object.values(services).flatMap(({ volumes = [] }) => volumes);
     const sources = mounts.filter(({ type }) => type === 'bind').map(({ source }) => source);
