@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { Client } from 'undici';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../scripts/servers/free-port.js';
 import { readMetric } from '../../scripts/servers/metrics.js';
 import { startProxy } from '../../scripts/servers/nginx.js';
@@ -57,6 +60,20 @@ test("one client's calls are spread over both gateways", async () => {
 test("an oversized body gets Postern's refusal, not the proxy's", async () => {
   const { status, body } = await postJson(`${proxy.url}/mcp`, 'x'.repeat(1_100_000), bearer(token));
   expect([status, body.error.code]).toEqual([413, -32600]);
+});
+
+test('a call that a replica took and dropped goes to no other, and its outcome is called unknown', async () => {
+  let taken = 0;
+  const dropping = createServer((request) => (taken++, request.socket.destroy()));
+  await once(dropping.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void dropping.close());
+  const replica = `http://127.0.0.1:${(dropping.address() as AddressInfo).port}`;
+  const front = await startProxy([replica, replica], [replica]);
+  onTestFinished(() => front.remove());
+
+  const { status, body } = await postJson(`${front.url}/mcp`, {});
+  expect([status, taken]).toEqual([502, 1]);
+  expect(body.error).toEqual({ code: 'unavailable', message: expect.stringContaining('outcome is unknown') });
 });
 
 test.each([
