@@ -11,6 +11,8 @@ export interface Fault {
   readonly name: string;
   /** Whether calls may fail during it. The ledger must balance either way. */
   readonly failsCalls: boolean;
+  /** The longest that a call may take during it. */
+  readonly deadlineMs?: number;
   /** Causes it, calls `endure` while it lasts, and resolves once the deployment has recovered. */
   run(deployment: Deployment, endure: () => Promise<void>): Promise<void>;
 }
@@ -40,6 +42,7 @@ function withoutRedis(name: string, cause: RedisStep, mend: RedisStep): Fault {
   return {
     name,
     failsCalls: false,
+    deadlineMs: 1000,
     async run({ redis, gateways }, endure) {
       await cause(redis);
       await untilMetric(gateways, 'postern_fallback_active{purpose="audit"}', 1);

@@ -3,7 +3,7 @@ import { withDeployment } from './deployment.js';
 import { FAULTS } from './faults.js';
 import { checkLedger } from './ledger.js';
 import { underLoad } from './load.js';
-import { failuresAmong, report, summarize } from './report.js';
+import { failuresAmong, report, slowerThan, summarize } from './report.js';
 import { checkSharedLimit } from './shared-limit.js';
 
 const { short } = parseArgs({ options: { short: { type: 'boolean' } } }).values;
@@ -20,7 +20,10 @@ await withDeployment({ gateways: 2, cores: 2, seededNotes: short ? 60_000 : 250_
       await load.progress(stretch);
       const during = load.calls.slice(first);
       const recovery = during.slice(-stretch / 2);
-      report(`${fault.name}: ${summarize(during)}`, failuresAmong(fault.failsCalls ? recovery : during));
+      const failures = failuresAmong(fault.failsCalls ? recovery : during);
+      // The short form runs on shared machines, whose pauses would pass for Postern's.
+      const late = short ? [] : slowerThan(fault.deadlineMs ?? Infinity, during);
+      report(`${fault.name}: ${summarize(during)}`, [...failures, ...late]);
     }
   });
   report(`The ledger balances: ${summarize(calls)}`, await checkLedger(deployment, calls));

@@ -14,6 +14,10 @@ export function failuresAmong(calls: readonly Call[]): string[] {
   return calls.filter(({ ending }) => ending !== 'expected').map(({ n, kind, detail }) => `${kind} ${n}: ${detail}`);
 }
 
+export function slowerThan(deadlineMs: number, calls: readonly Call[]): string[] {
+  return calls.filter(({ ms }) => ms > deadlineMs).map(({ n, kind, ms }) => `${kind} ${n} took ${Math.round(ms)} ms`);
+}
+
 export function summarize(calls: readonly Call[]): string {
   const counts = new Map<string, number>();
   for (const { ending } of calls) counts.set(ending, (counts.get(ending) ?? 0) + 1);

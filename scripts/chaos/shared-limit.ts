@@ -16,10 +16,13 @@ export function checkSharedLimit(): Promise<void> {
     const replies = await Promise.all(Array.from({ length: SENT }, (_, id) => post(pool, CALLERS[0], id, params)));
     await pool.close();
     const count = (wanted: number): number => replies.filter(({ status }) => status === wanted).length;
-    const shares = await Promise.all(gateways.map((gateway) => readMetric(gateway.url, 'postern_tool_calls_total{')));
+    const successes = `postern_tool_calls_total{tool="${params.name}",role="${CALLERS[0]}",outcome="success"}`;
+    // This throws for a gateway that admitted no call.
+    const shares = await Promise.all(gateways.map((gateway) => readMetric(gateway.url, successes)));
+    const passed = `${count(200)} passed (${shares.join(' + ')})`;
     report(
-      `A limit of ${LIMIT} across three gateways: of ${SENT} calls, ${count(200)} passed and ${count(429)} got 429`,
-      count(200) === LIMIT && count(429) === SENT - LIMIT ? [] : [`The gateways audited ${shares.join(', ')} calls`],
+      `A limit of ${LIMIT} across three gateways: of ${SENT} calls, ${passed} and ${count(429)} got 429`,
+      count(200) === LIMIT && count(429) === SENT - LIMIT ? [] : ['The limit was not kept'],
     );
   });
 }
