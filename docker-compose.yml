@@ -1,8 +1,7 @@
 # First run scripts/write-env.sh. docs/deployment.md explains the rest.
 name: postern
 
-x-service: &service
-  # With unless-stopped, a core that was once sent SIGHUP stays down after a crash or a reboot.
+x-service: &service # With unless-stopped, a core that was once sent SIGHUP stays down after a crash or a reboot.
   restart: always
   # It rotates. The default driver would let the proxy's line for each request fill the disk.
   logging: { driver: local }

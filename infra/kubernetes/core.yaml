@@ -70,8 +70,9 @@ metadata:
 spec:
   scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: postern-core }
   minReplicas: 2
-  # Each core may open DATABASE_POOL_SIZE connections. Raise this together with PostgreSQL's max_connections.
-  maxReplicas: 8
+  # Each core may open DATABASE_POOL_SIZE connections, and a rollout adds a quarter more cores.
+  # Six fit PostgreSQL's default max_connections. Raise the two together.
+  maxReplicas: 6
   metrics:
     - type: Resource
       resource:

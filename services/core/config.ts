@@ -7,7 +7,7 @@ import { automationSettings } from './automations/settings.js';
 import { databaseSettings } from './database/settings.js';
 import { identitySettings } from './identity/settings.js';
 
-const coreSettings = z.object({
+export const coreSettings = z.object({
   ...commonSettings,
   ...apiSettings,
   ...databaseSettings,

@@ -34,7 +34,7 @@ export const toolSettings = {
   MCP_TOOL_MODE: z.enum(['full', 'compact'], 'must be full or compact').default(DEFAULT_TOOL_OPTIONS.mode),
 };
 
-const gatewaySettings = z.object({
+export const gatewaySettings = z.object({
   ...commonSettings,
   ...outsideIssuerSettings,
   /** What clients are told to ask an outside issuer for. */

@@ -29,7 +29,7 @@ export interface Tracer {
 
 const SHARE = { error: 'must be a number from 0 to 1' };
 
-const tracingSettings = z.object({
+export const tracingSettings = z.object({
   OTEL_EXPORTER_OTLP_ENDPOINT: urlSetting.optional(),
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: urlSetting.optional(),
   OTEL_TRACES_SAMPLER_ARG: z.coerce.number(SHARE).min(0, SHARE).max(1, SHARE).default(1),

@@ -5,6 +5,7 @@ import { register } from 'prom-client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { findOrInstall } from '../../scripts/servers/binaries.js';
+import { examplesIn } from '../docs/pages.js';
 import { freshFolder, startStack, type Stack } from '../support/index.js';
 
 const ALERTS = resolve('infra/prometheus/alerts.yml');
@@ -64,6 +65,9 @@ describe.skipIf(!folder)('promtool', () => {
 
   test("accepts the configuration, the alerts and the dashboard's queries", () => {
     expectToPass('check', 'config', 'infra/prometheus/prometheus.yml');
+    const forKubernetes = examplesIn('docs/deployment.md').find(({ text }) => text.startsWith('scrape_configs'))!;
+    // Debian builds Prometheus without Kubernetes discovery.
+    expectToPass('check', 'config', fileWith(parse(forKubernetes.text.replace(/.*kubernetes_sd_configs.*/, ''))));
     const asRules = queries.map((expr, index) => ({ record: `query${index}`, expr }));
     expectToPass('check', 'rules', fileWith({ groups: [{ name: 'dashboard', rules: asRules }] }));
   });
