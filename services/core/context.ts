@@ -47,6 +47,8 @@ export interface CallContext {
   readonly agent?: AgentScope;
   /** When set, every read and write joins it. */
   readonly transaction?: Transaction;
+  /** Shared by like writes of one transaction that start together, which then run as one statement and fail as one. */
+  readonly cohort?: object;
   /** `runAs: system`: rules are skipped, while the caller stays the author on record. */
   readonly elevated?: boolean;
   /** Lists cut no value and stop at no byte budget, for steps that act on what they read. */

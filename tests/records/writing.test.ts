@@ -192,4 +192,29 @@ describe('batch', () => {
     });
     expect([await stored('Failed'), await stored('Rehearsed')]).toEqual([[], []]);
   });
+
+  const books = (title: string, more: (n: number) => object) =>
+    [0, 1, 2, 3].map((n) => ({ tool: 'lib_books_create', arguments: { data: { title, ...more(n) } } }));
+
+  test('like creates keep their order, and each has its own change row', async () => {
+    const calls = [callsFor('Prolific')[0], ...books('Like', (copies) => ({ copies, author: { $result: 0 } }))];
+    const [author, ...made] = (await call('batch', { calls })).results.map(({ record }: any) => record);
+    expect(made).toMatchObject(
+      [0, 1, 2, 3].map((n) => ({ id: String(+made[0].id + n), copies: n, author: author.id })),
+    );
+    const changes = await sql(`select distinct call_id from system.record_changes where after->>'title' = 'Like'`);
+    expect(changes).toHaveLength(4);
+  });
+
+  test('like creates may refer to each other', async () => {
+    const calls = books('Series', (n) => ({ sequel: n === 0 ? null : { $result: n - 1 } }));
+    const made = (await call('batch', { calls })).results.map(({ record }: any) => record);
+    expect(made.map(({ sequel }: any) => sequel)).toEqual([null, ...made.slice(0, 3).map(({ id }: any) => id)]);
+  });
+
+  test.each([-1, 'many'])('among like creates, the one with %s copies is named and none is stored', async (bad) => {
+    const { error } = await call('batch', { calls: books('Spoilt', (n) => ({ copies: n === 2 ? bad : n })) });
+    expect(error).toMatchObject({ code: 'invalid_input', message: expect.stringMatching(/^Call 2 failed/) });
+    expect(await sql(`select from books where title = 'Spoilt'`)).toEqual([]);
+  });
 });

@@ -31,6 +31,12 @@ async function runAlone({ plan, write }: Planned): Answer {
   return (await runAll(plan, [write]))[0];
 }
 
+function byPlace(rows: readonly Written[], length: number): (Written | undefined)[] {
+  const placed = Array.from<Written | undefined>({ length });
+  for (const row of rows) placed[row.n - 1] = row;
+  return placed;
+}
+
 /** One statement and one commit for all. If PostgreSQL refuses it nothing was stored, so the halves can try again. */
 function runTogether(members: readonly Planned[]): Answer[] {
   const [first] = members as [Planned];
@@ -38,11 +44,7 @@ function runTogether(members: readonly Planned[]): Answer[] {
   const { sql, statement } = first.plan;
   const values = [statement.encode(members.map(({ write }) => write)), String(GROUP_LOCK_TIMEOUT_MS)];
   const answers = statement.database.query<Written>(sql, values, { lane: 'write' }).then(
-    (rows) => {
-      const byPlace = Array.from<Written | undefined>({ length: members.length });
-      for (const row of rows) byPlace[row.n - 1] = row;
-      return byPlace;
-    },
+    (rows) => byPlace(rows, members.length),
     (error: unknown) => {
       if (!(error instanceof pg.DatabaseError)) throw error;
       if (isLockTimeout(error)) return members.map(runAlone);
@@ -77,6 +79,21 @@ function runGroup(members: readonly Planned[]): Answer[] {
 
 const runGrouped: (member: Planned) => Answer = groupByTurn(runGroup, { maxSize: 128, keyOf: ({ plan }) => plan });
 
+const runInCohort = groupByTurn(
+  async (members: Planned[]) => {
+    const { plan } = members[0] as Planned;
+    if (members.some((member) => member.plan.sql !== plan.sql)) throw new Error('A cohort holds unlike writes');
+    return byPlace(
+      await runAll(
+        plan,
+        members.map(({ write }) => write),
+      ),
+      members.length,
+    );
+  },
+  { maxSize: Infinity, keyOf: ({ write }) => write.context.cohort },
+);
+
 function isSmall({ values }: Write): boolean {
   let characters = 0;
   for (const value of values.values()) characters += value?.length ?? 0;
@@ -85,5 +102,6 @@ function isSmall({ values }: Write): boolean {
 
 /** Runs a write, together with others of the same plan that arrive in this turn. Each succeeds or fails alone. */
 export function runWrite(plan: Plan<Write>, write: Write): Answer {
+  if (write.context.cohort) return runInCohort({ plan, write });
   return write.context.transaction || !isSmall(write) ? runAlone({ plan, write }) : runGrouped({ plan, write });
 }
