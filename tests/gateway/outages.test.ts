@@ -130,7 +130,7 @@ test('a write that the core took and never answered is not repeated, and its out
   await stack.core.kill();
   await unlock();
   expect((await reply).error).toEqual({ code: 'unavailable', message: expect.stringContaining('outcome is unknown') });
-  expect(await gauge('postern_core_call_failures_total{result="retried"}')).toBeUndefined();
+  expect(await gauge('postern_core_call_failures_total{result="retried"}')).toBe(0);
 });
 
 test('with the core away, a write is known not to have happened, and the gateway is not ready', async () => {
