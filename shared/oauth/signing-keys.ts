@@ -41,6 +41,7 @@ async function fetchJson(url: string): Promise<unknown> {
   return response.json();
 }
 
+const keySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })) });
 const issuerMetadata = z.object({ issuer: z.string(), jwks_uri: urlSetting });
 
 async function discoverKeysUrl(issuer: string): Promise<string> {
@@ -57,5 +58,9 @@ async function discoverKeysUrl(issuer: string): Promise<string> {
 
 /** An outside issuer's keys, found through its OpenID or RFC 8414 metadata unless their URL is given. */
 export async function fetchIssuerKeys(issuer: string, keysUrl: string | undefined): Promise<JSONWebKeySet> {
-  return (await fetchJson(keysUrl ?? (await discoverKeysUrl(issuer)))) as JSONWebKeySet;
+  const url = keysUrl ?? (await discoverKeysUrl(issuer));
+  const keys = keySet.safeParse(await fetchJson(url));
+  // Left to jose, this would count against each token, and send its user to sign in again and again.
+  if (!keys.success) throw new Error(`${url} is not a JSON Web Key Set. Check OAUTH_JWKS_URL, or the issuer's jwks_uri`);
+  return keys.data;
 }

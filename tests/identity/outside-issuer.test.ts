@@ -7,7 +7,7 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { freePort } from '../../scripts/servers/free-port.js';
 import { launchBrowser } from '../support/browser.js';
-import { bearer, callTool, postJson, startStack, trpcClient, type Stack } from '../support/index.js';
+import { bearer, callTool, eventually, postJson, startStack, trpcClient, type Stack } from '../support/index.js';
 import { inSeconds, listTools, NOTES, OAUTH, toolNames } from './notes-app.js';
 import { ERAS, freshPage, oauthClient, press } from './oauth-client.js';
 
@@ -159,4 +159,11 @@ test('a new key gives 503 while the issuer is away, and then works with no resta
   expect([await statusOf({}, next), await statusOf({ sub: 'known-key' })]).toEqual([503, 200]);
   answer = issuerWith([next, key]);
   expect(await statusOf({}, next)).toBe(200);
+});
+
+test('a key URL that gives some other JSON is named in the log, and not blamed on the token', async () => {
+  const metadata = JSON.stringify({ issuer, jwks_uri: `${issuer}/not-keys` });
+  answer = (_request, response) => response.end(metadata);
+  expect(await statusOf({}, await newKey('third'))).toBe(503);
+  await eventually(() => expect(stack.logs()).toContain(`${issuer}/not-keys is not a JSON Web Key Set`));
 });
