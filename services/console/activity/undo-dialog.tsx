@@ -52,6 +52,8 @@ export function UndoDialog({ title, target, onClose }: UndoRequest & { onClose()
   const blocked = report?.changes.filter(isBlocked) ?? [];
   const others = report?.changes.filter((verdict) => !isBlocked(verdict)) ?? [];
   const undoable = others.filter(({ status }) => status === 'undone').length;
+  // The caller may still be writing, and what the preview did not show must stay.
+  const through = target.callerId && preview.data?.changes[0]?.changeId;
 
   function summary(): string {
     if (applied)
@@ -74,7 +76,7 @@ export function UndoDialog({ title, target, onClose }: UndoRequest & { onClose()
             <button
               className="primary"
               disabled={apply.isPending}
-              onClick={() => apply.mutate({ ...target, skipConflicts: blocked.length > 0 })}
+              onClick={() => apply.mutate({ ...target, through, skipConflicts: blocked.length > 0 })}
             >
               Undo {counted(undoable, 'change')}
             </button>

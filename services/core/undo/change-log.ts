@@ -9,10 +9,10 @@ export function imageTextSql(object: string): string {
   return `(select jsonb_object_agg(key, value::text) from jsonb_each(${object}))`;
 }
 
-function selectionOf(target: UndoTarget): [where: string, values: string[]] {
+function selectionOf(target: UndoTarget): [where: string, values: (string | null)[]] {
   if ('changeId' in target) return ['id = $1::bigint', [target.changeId]];
   if ('callId' in target) return ['call_id = $1::uuid', [target.callId]];
-  return ['caller_id = $1 and created_at >= $2::timestamptz', [target.callerId, target.since]];
+  return ['caller_id = $1 and created_at >= $2::timestamptz and ($3::bigint is null or id <= $3)', [target.callerId, target.since, target.through ?? null]];
 }
 
 /** Newest first. */
