@@ -143,6 +143,21 @@ test('a member is refused, by session or by token', async () => {
   await (await withToken('', {}, 'wrong')).getByText('The token was not accepted').waitFor();
 });
 
+test.each([
+  ['ban', {}, 'Sign in to the console'],
+  ['setRole', { role: 'member' }, 'The console is for admins'],
+])('after %s, an open list shows no further call', async (procedure, more, heading) => {
+  const { users } = stack.trpc('admin').admin;
+  const email = `${procedure}@example.com`;
+  await users.create.mutate({ email, password: PASSWORD, role: 'admin' });
+  const page = await signIn(email);
+  await untilLive(page);
+  await users[procedure].mutate({ user: email, ...more });
+  await stack.call('member', `after_${procedure}`);
+  const [doorway, call] = [page.getByRole('heading', { name: heading }), page.getByText(`after_${procedure}`)];
+  expect(await doorway.or(call).innerText()).toBe(heading);
+});
+
 test('filters narrow the list, and the stream comes back after the core restarts', async () => {
   const page = await withToken();
   await page.getByLabel('Tool', { exact: true }).fill('desk_people_list');
@@ -166,7 +181,7 @@ test('a filter that the core rejects shows why', async () => {
   await untilLive(page);
 });
 
-test("a run shows its steps, and all of a caller's changes from there on can be undone", async () => {
+test("a run shows its steps, and all of a caller's changes from there to the preview can be undone", async () => {
   const kept = await createNote('kept');
   await stack.call('member', 'desk_automation_jot');
   await createNote('later');
@@ -174,10 +189,13 @@ test("a run shows its steps, and all of a caller's changes from there on can be 
   await page.getByRole('link', { name: /desk_automation_jot/ }).click();
   await page.locator('summary', { hasText: /add record.create.*completed/ }).waitFor();
   await page.getByRole('button', { name: /all later changes/ }).click();
+  await button(page, 'Undo 2 changes').waitFor();
+  await createNote('not previewed');
   await button(page, 'Undo 2 changes').click();
   await page.getByText('2 changes undone').waitFor();
-  expect(await stack.sql('select title from notes where id >= $1 and deleted_at is null', [kept])).toEqual([
+  expect(await stack.sql('select title from notes where id >= $1 and deleted_at is null order by id', [kept])).toEqual([
     { title: 'kept' },
+    { title: 'not previewed' },
   ]);
 });
 

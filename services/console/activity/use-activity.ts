@@ -36,7 +36,7 @@ export function useActivity(input: Inputs['activity']['list'], paused: boolean):
     }),
   );
   const { status, reset } = stream;
-  // The core ends each stream after a while, to check again who is watching.
+  // A core that stops ends its streams cleanly, and another can take over at once.
   useEffect(() => {
     if (isRefusal(rejection)) recheckAccess();
     if (!live || rejection || (status !== 'error' && status !== 'idle')) return undefined;

@@ -75,7 +75,7 @@ export function apiHandler(core: Core, authenticate: Authenticate): RequestListe
         path,
         req: Object.assign(request, { body }),
         res: response,
-        createContext: () => context,
+        createContext: () => ({ ...context, callerNow: () => authenticate(request) }),
         allowMethodOverride: true,
         maxBatchSize: LIMITS.batchCalls,
         onError: (failure) => noteFailure(failure.error, failure.path, response),

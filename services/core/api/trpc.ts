@@ -1,11 +1,15 @@
 import { initTRPC } from '@trpc/server';
 import { newCallId } from '../../../shared/call-id.js';
+import type { Caller } from '../../../shared/caller.js';
 import { PosternError } from '../../../shared/errors.js';
 import type { CallContext } from '../context.js';
 import { errorBodyOf, toTrpcError } from './errors.js';
 
 /** One HTTP request, which may carry several calls. */
-export type RequestContext = Omit<CallContext, 'callId'>;
+export interface RequestContext extends Omit<CallContext, 'callId'> {
+  /** Judges the request's credentials again, for a response that stays open. */
+  readonly callerNow?: () => Promise<Caller>;
+}
 
 const t = initTRPC.context<RequestContext>().create({
   isDev: false,
@@ -25,7 +29,11 @@ export const procedure = t.procedure.use(async ({ next }) => {
   return result;
 });
 
+export function requireAdmin({ role, readOnly }: Caller): void {
+  if (role !== 'admin' || readOnly) throw new PosternError('forbidden', 'Only an admin may do this.');
+}
+
 export const adminProcedure = procedure.use(({ ctx: { caller }, next }) => {
-  if (caller.role !== 'admin' || caller.readOnly) throw new PosternError('forbidden', 'Only an admin may do this.');
+  requireAdmin(caller);
   return next();
 });

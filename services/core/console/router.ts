@@ -23,7 +23,7 @@ const activity = router({
   list: adminProcedure.input(activityInput).query(({ ctx, input }) => listActivity(ctx.core, input)),
   watch: adminProcedure
     .input(activityInput)
-    .subscription(({ ctx, input, signal }) => watchActivity(ctx.core, input, signal)),
+    .subscription(({ ctx, input, signal }) => watchActivity(ctx, input, signal)),
   get: adminProcedure
     .input(z.strictObject({ id: callIdInput }))
     .query(({ ctx, input }) => readCallDetail(ctx, input.id)),
