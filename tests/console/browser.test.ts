@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { registerClient, sessionCookie, userTokens } from '../../scripts/servers/oauth.js';
 import { launchBrowser } from '../support/browser.js';
 import { apiToken, eventually, standalone, startStack, type Stack } from '../support/index.js';
-import { DESK } from './desk.js';
+import { DESK, storeCalls } from './desk.js';
 
 const PASSWORD = 'a long enough password';
 const MARKUP = '<img src=x onerror="window.ran=1"><b id="injected">bold</b>';
@@ -215,7 +215,7 @@ test('an app with no sign-in takes the API token, and each empty page says what 
   });
 });
 
-test('Access changes a role and revokes a grant', async () => {
+test("a call names its client, and Access changes a role and revokes that client's grant", async () => {
   const { admin } = stack.trpc('admin');
   // As a gateway that uses OAuth would announce it.
   await stack.sql(`insert into auth."oauthResource" (id, identifier, name, disabled) values ('r', $1, 'mcp', false)`, [
@@ -223,15 +223,20 @@ test('Access changes a role and revokes a grant', async () => {
   ]);
   await admin.users.create.mutate({ email: 'lin@example.com', password: PASSWORD, role: 'member' });
   const cookie = await sessionCookie(stack.coreUrl, 'lin@example.com', PASSWORD);
-  await userTokens(stack.coreUrl, { cookie, clientId: await registerClient(stack.coreUrl, 'Notes helper') });
+  const clientId = await registerClient(stack.coreUrl, `Notes\u202e helper ${'x'.repeat(900)}`);
+  const shown = `Notes helper ${'x'.repeat(47)}…`;
+  await userTokens(stack.coreUrl, { cookie, clientId });
+  const [call] = await storeCalls(stack, [{ ms: Date.now(), client_id: clientId }]);
 
-  const page = await withToken('/access');
+  const page = await withToken(`/?call=${call}`);
+  await page.getByRole('complementary').getByText(shown, { exact: true }).waitFor();
+  await page.getByRole('navigation').getByRole('link', { name: 'Access' }).click();
   await page.getByLabel('Role of lin@example.com').selectOption('viewer');
   await button(page, 'Change role').click();
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   expect((await admin.users.list.query({ search: 'lin@' })).items).toMatchObject([{ role: 'viewer' }]);
 
-  await page.getByRole('button', { name: /Revoke Notes helper/ }).click();
+  await page.getByRole('button', { name: `Revoke ${shown}, For lin@example.com` }).click();
   await button(page, 'Revoke').click();
   await page.getByText('No grants').waitFor();
   expect((await admin.grants.list.query()).items).toEqual([]);

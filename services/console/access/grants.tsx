@@ -1,5 +1,6 @@
 import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { shownClientName } from '../../../shared/oauth/client-name.js';
 import { admin, adminClient } from '../api.js';
 import { day } from '../format.js';
 import { Badge } from '../ui/badge.js';
@@ -57,7 +58,7 @@ export function Grants({ ask }: Asking): ReactNode {
           return grants.map(({ id, clientId, clientName, email, grantedAt, readOnly }) => (
             <Holder
               key={id}
-              name={clientName ?? clientId}
+              name={shownClientName(clientName ?? clientId)}
               about={`For ${email}, since ${day(grantedAt)}`}
               readOnly={readOnly}
               consequence={`It can no longer act for ${email}, until they connect it again.`}

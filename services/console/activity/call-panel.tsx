@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
+import { shownClientName } from '../../../shared/oauth/client-name.js';
 import { admin, type Outputs } from '../api.js';
 import { duration, fullTime, size } from '../format.js';
 import { Badge } from '../ui/badge.js';
@@ -12,7 +13,7 @@ import { RunSteps } from './run-steps.js';
 
 type Detail = Outputs['activity']['get'];
 
-function Facts({ detail: { id, at, call, callerName, callerRole, agent } }: { detail: Detail }): ReactNode {
+function Facts({ detail: { id, at, call, callerName, callerRole, clientName, agent } }: { detail: Detail }): ReactNode {
   const facts = {
     Outcome: call && (
       <>
@@ -23,7 +24,8 @@ function Facts({ detail: { id, at, call, callerName, callerRole, agent } }: { de
     ),
     Caller: `${callerName}, as ${callerRole}`,
     Agent: agent,
-    Client: call?.clientId,
+    Client: clientName !== call?.clientId && clientName && shownClientName(clientName),
+    'Client id': call?.clientId && <span className="mono">{call.clientId}</span>,
     Transport: call?.transport,
     Time: fullTime(at),
     Id: <span className="mono">{id}</span>,

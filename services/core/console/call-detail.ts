@@ -54,6 +54,8 @@ export interface CallDetail extends Author {
   readonly id: string;
   readonly at: string;
   readonly callerName: string;
+  /** As the OAuth client gave it, or its id. */
+  readonly clientName?: string;
   readonly call?: StoredCall;
   readonly runs: readonly RunDetail[];
   readonly changeCount: number;
@@ -135,5 +137,6 @@ export async function readCallDetail(context: CallContext, id: string): Promise<
   const [detail] = await withCallerNames(core, [
     { id, at, callerId, callerRole, agent, call, runs, changeCount: stored[0]?.total ?? 0, changes },
   ]);
-  return detail!;
+  const [client] = call?.clientId ? await withCallerNames(core, [{ callerId: call.clientId }]) : [];
+  return { ...detail!, clientName: client?.callerName };
 }

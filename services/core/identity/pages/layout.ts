@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Response } from 'express';
+import { shownClientName } from '../../../../shared/oauth/client-name.js';
 import { Html, html } from './html.js';
 import { STYLE } from './style.js';
 
@@ -60,10 +61,8 @@ export function problemPage(status: number, title: string, explanation: string):
   };
 }
 
-/** A client chooses its own name, so it is cut short and kept from turning the text around it. */
 export function clientName(name: string | null | undefined): Html {
-  const characters = [...(name?.replace(/[\p{Cc}\p{Cf}]/gu, '').trim() || 'An unnamed client')];
-  return html`<bdi>${characters.slice(0, 60).join('')}${characters.length > 60 && '…'}</bdi>`;
+  return html`<bdi>${shownClientName(name)}</bdi>`;
 }
 
 export function newPasswordField(
