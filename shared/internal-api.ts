@@ -1,13 +1,13 @@
 import type { Caller } from './caller.js';
-import type { ErrorBody } from './errors.js';
 import type { Operation } from './operation.js';
 import type { ToolOptions } from './tools/compile.js';
 
 /** Each procedure is a POST of its JSON input to `${INTERNAL_PATH}/<name>`. */
 export const INTERNAL_PATH = '/internal/trpc';
 
-/** The reply of a procedure that returns an async iterable: one line for each value. */
-export const NDJSON = 'application/x-ndjson';
+/** The reply of a procedure that yields texts. Each is followed by `FRAME_END`, which JSON never holds. */
+export const FRAMES = 'application/vnd.postern.frames';
+export const FRAME_END = '\x1e';
 
 export const INTERNAL_BODY_BYTES = 32 * 1024 * 1024;
 
@@ -19,10 +19,6 @@ export interface ExecuteInput {
   /** `caller` is an index into `callers`. */
   readonly calls: readonly (readonly [callId: string, caller: number, operation: Operation])[];
 }
-
-/** `call` is an index into `ExecuteInput.calls`. */
-export type Finished =
-  readonly [call: number, json: string, recordIds: readonly string[]] | readonly [call: number, error: ErrorBody];
 
 /** What a gateway tells the core as it starts, so that the console shows what clients really get. */
 export interface GatewaySettings {

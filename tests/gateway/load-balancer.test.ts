@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, request as forward, type ServerResponse } from 'node:http';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { freePort } from '../../scripts/servers/free-port.js';
+import { FRAME_END, FRAMES } from '../../shared/internal-api.js';
 import { startStack, type Stack } from '../support/index.js';
 import { countItems, SHOP, toolCall } from './shop.js';
 
@@ -39,16 +40,17 @@ afterAll(async () => {
   proxy.close();
 });
 
-const streaming = (response: ServerResponse) => response.writeHead(200, { 'content-type': 'application/x-ndjson' });
+const streaming = (response: ServerResponse) => response.writeHead(200, { 'content-type': FRAMES });
 
 test.each<[string, (response: ServerResponse) => void]>([
   ['a dropped connection', (response) => response.destroy()],
   ['a proxy’s 502', (response) => response.writeHead(502).end('<html>')],
   ['a proxy’s 503', (response) => response.writeHead(503).end('upstream reset')],
   ['a page in place of a reply', (response) => response.end('<html>')],
-  ['a reply cut mid-line', (response) => streaming(response).write('[[0,', () => response.destroy())],
+  ['a reply cut mid-frame', (response) => streaming(response).write('[[0,', () => response.destroy())],
   ['a reply that ends early', (response) => streaming(response).end()],
-  ['a garbled line', (response) => streaming(response).end('[[0,\n')],
+  ['a garbled frame', (response) => streaming(response).end(`[[0,\n${FRAME_END}`)],
+  ['a frame of the wrong length', (response) => streaming(response).end(`[[0,1,[]],[1,2,[]]]\n{}{}${FRAME_END}`)],
 ])('after %s a read is sent again and a write is not', async (title, fault) => {
   faults.push(fault);
   const { body } = await stack.post('member', [

@@ -1,6 +1,7 @@
 import { PosternError, type ErrorBody } from '../../../shared/errors.js';
-import { HEARTBEAT_MS, type ExecuteInput, type Finished } from '../../../shared/internal-api.js';
+import { HEARTBEAT_MS, type ExecuteInput } from '../../../shared/internal-api.js';
 import { log } from '../../../shared/log.js';
+import { encodeFrame, type Finished } from '../../../shared/outcome-frames.js';
 import type { Core } from '../context.js';
 import { execute } from '../operations.js';
 
@@ -15,18 +16,18 @@ function errorBody(error: unknown, callId: string): ErrorBody {
 
 /**
  * Starts every call at once and yields those that finished in one turn together, so slow work holds up nothing.
- * An empty value is a heartbeat.
+ * An empty frame is a heartbeat.
  */
-export async function* executeGroup(core: Core, { callers, calls }: ExecuteInput): AsyncGenerator<Finished[]> {
+export async function* executeGroup(core: Core, { callers, calls }: ExecuteInput): AsyncGenerator<string> {
   const { app } = core;
   let running = calls.length;
   let finished: Finished[] = [];
   let wake: (() => void) | undefined;
   let heartbeat: NodeJS.Timeout | undefined;
 
-  function finish(outcome: Finished): void {
-    log.debug({ callId: calls[outcome[0]]![0], failed: outcome.length === 2 }, 'Executed a call');
-    finished.push(outcome);
+  function finish(...[index, outcome]: Finished): void {
+    log.debug({ callId: calls[index]![0], failed: 'error' in outcome }, 'Executed a call');
+    finished.push([index, outcome]);
     if (--running === 0) wake?.();
     else if (finished.length === 1) setImmediate(() => finished.length > 0 && wake?.());
   }
@@ -37,17 +38,17 @@ export async function* executeGroup(core: Core, { callers, calls }: ExecuteInput
       heartbeat = setInterval(() => Date.now() < until && wake?.(), HEARTBEAT_MS);
     }
     execute({ core, app, caller: callers[caller]!, surface: 'mcp', callId }, operation).then(
-      ({ json, recordIds }) => finish([index, json, recordIds]),
-      (error: unknown) => finish([index, errorBody(error, callId)]),
+      (result) => finish(index, result),
+      (error: unknown) => finish(index, { error: errorBody(error, callId) }),
     );
   });
 
   try {
     while (running > 0 || finished.length > 0) {
       if (finished.length === 0) await new Promise<void>((resolve) => (wake = resolve));
-      const line = finished;
+      const frame = encodeFrame(finished);
       finished = [];
-      yield line;
+      yield frame;
     }
   } finally {
     clearInterval(heartbeat);

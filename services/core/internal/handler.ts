@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { PosternError } from '../../../shared/errors.js';
 import { readBody } from '../../../shared/http/read-body.js';
 import { sendJson } from '../../../shared/http/send-json.js';
-import { INTERNAL_BODY_BYTES, NDJSON } from '../../../shared/internal-api.js';
+import { FRAME_END, FRAMES, INTERNAL_BODY_BYTES } from '../../../shared/internal-api.js';
 import { log } from '../../../shared/log.js';
 import { verifyServiceToken } from '../../../shared/service-token.js';
 import { bearerToken } from '../../../shared/static-tokens.js';
@@ -13,13 +13,13 @@ import type { Core } from '../context.js';
 import { internalRouter } from './router.js';
 
 const MAX_KNOWN_TOKENS = 10_000;
-const STREAM_HEADERS = { 'content-type': NDJSON, 'x-accel-buffering': 'no' };
+const STREAM_HEADERS = { 'content-type': FRAMES, 'x-accel-buffering': 'no' };
 
 function refuse(response: ServerResponse, status: number, message: string): void {
   sendJson(response, status, JSON.stringify({ error: { message } }));
 }
 
-function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+function isAsyncIterable(value: unknown): value is AsyncIterable<string> {
   return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
 }
 
@@ -37,8 +37,8 @@ async function answer(core: Core, path: string, body: Buffer, response: ServerRe
     });
     if (!isAsyncIterable(data)) return sendJson(response, 200, JSON.stringify({ result: { data } }));
     response.writeHead(200, STREAM_HEADERS);
-    // Node holds writes until the end of the tick, so a last line and the end of the reply leave as one packet.
-    for await (const value of data) response.write(`${JSON.stringify(value)}\n`);
+    // Node holds writes until the end of the tick, so a last frame and the end of the reply leave as one packet.
+    for await (const frame of data) response.write(frame + FRAME_END);
     response.end();
   } catch (cause) {
     const error = getTRPCErrorFromUnknown(cause);

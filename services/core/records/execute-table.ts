@@ -1,4 +1,4 @@
-import { assertStorable, quoted } from '../../../shared/arguments.js';
+import { assertStorable, isPlainObject, quoted } from '../../../shared/arguments.js';
 import { PosternError } from '../../../shared/errors.js';
 import type { OperationResult, TableOperation } from '../../../shared/operation.js';
 import type { CallContext } from '../context.js';
@@ -68,6 +68,13 @@ function run(context: CallContext, access: TableAccess, operation: TableOperatio
   }
 }
 
+/** Only a stored JSON value can hold a number that a client would round. Paths may lead to other tables' values. */
+function mayShowJson({ table }: TableAccess, args: unknown): boolean {
+  if (isPlainObject(args) && (args.fields || args.expand || args.groupBy)) return true;
+  for (const { type } of table.fields.values()) if (type.kind === 'json' || type.kind === 'array') return true;
+  return false;
+}
+
 /** Authorises, validates and runs one table operation. Every path to a table's rows comes through here. */
 export async function executeTable(context: CallContext, operation: TableOperation): Promise<OperationResult> {
   const { kind: verb, table, args } = operation;
@@ -76,8 +83,8 @@ export async function executeTable(context: CallContext, operation: TableOperati
     throw new PosternError('forbidden', `You may not ${verb} ${quoted(table)} records.`);
   try {
     assertStorable(args);
-    const { json, recordIds } = await run(context, access, operation);
-    return { json: withExactNumbers(json), recordIds };
+    const result = await run(context, access, operation);
+    return mayShowJson(access, args) ? { ...result, json: withExactNumbers(result.json) } : result;
   } catch (error) {
     throw toPosternError(error, context.callId, { access, verb });
   }

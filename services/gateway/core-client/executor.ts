@@ -1,11 +1,12 @@
 import { Counter } from 'prom-client';
 import type { Caller } from '../../../shared/caller.js';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
-import type { ExecuteInput, Finished } from '../../../shared/internal-api.js';
+import type { ExecuteInput } from '../../../shared/internal-api.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import { startAtZero } from '../../../shared/metrics.js';
 import type { Operation, Outcome } from '../../../shared/operation.js';
+import { decodeFrame } from '../../../shared/outcome-frames.js';
 import { retryPause, type CoreConnection } from './connection.js';
 import { CoreFailure } from './link.js';
 
@@ -64,11 +65,9 @@ export function createExecutor({ client }: CoreConnection): (call: CoreCall) => 
     const unanswered: (Waiter | undefined)[] = [...waiters];
     let failure: CoreFailure | undefined;
     try {
-      for await (const line of await client.execute.mutate(toInput(waiters), OPTIONS)) {
-        for (const [index, result, recordIds] of line as Finished[]) {
-          waiters[index]!.resolve(
-            typeof result === 'string' ? { json: result, recordIds: recordIds! } : { error: result },
-          );
+      for await (const frame of await client.execute.mutate(toInput(waiters), OPTIONS)) {
+        for (const [index, outcome] of decodeFrame(frame)) {
+          waiters[index]!.resolve(outcome);
           unanswered[index] = undefined;
         }
       }

@@ -2,7 +2,7 @@ import { EventEmitter, on } from 'node:events';
 import { TRPCClientError, type TRPCLink } from '@trpc/client';
 import { observable } from '@trpc/server/observable';
 import { errors, type Dispatcher } from 'undici';
-import { NDJSON } from '../../../shared/internal-api.js';
+import { FRAME_END, FRAMES } from '../../../shared/internal-api.js';
 import type { InternalRouter } from '../../core/internal/router.js';
 import { lineSplitter } from '../line-splitter.js';
 
@@ -32,6 +32,10 @@ function refusal(status: number, text: string): CoreFailure {
   return new CoreFailure(`HTTP ${status}: ${text.slice(0, 200)}`, unstarted ? 'unstarted' : 'broken', status);
 }
 
+async function* firstOfEach(events: AsyncIterable<unknown[]>): AsyncGenerator<unknown> {
+  for await (const [value] of events) yield value;
+}
+
 interface Receiver {
   resolve(data: unknown): void;
   reject(failure: CoreFailure): void;
@@ -42,7 +46,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   readonly #chunks: Buffer[] = [];
   #sent = false;
   #status = 0;
-  #lines: EventEmitter | undefined;
+  #frames: EventEmitter | undefined;
   #take = (chunk: Buffer): void => void this.#chunks.push(chunk);
 
   constructor(receiver: Receiver) {
@@ -56,11 +60,10 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseStart(_controller: unknown, status: number, headers: Record<string, unknown>): void {
     this.#status = status;
-    if (status !== 200 || headers['content-type'] !== NDJSON) return;
-    const lines = (this.#lines = new EventEmitter());
-    // Emitting a line's entries as arguments makes `on` yield the line itself.
-    this.#take = lineSplitter((line) => lines.emit('line', ...(JSON.parse(line!.toString()) as unknown[])));
-    this.#receiver.resolve(on(lines, 'line', { close: ['end'] }));
+    if (status !== 200 || headers['content-type'] !== FRAMES) return;
+    const frames = (this.#frames = new EventEmitter());
+    this.#take = lineSplitter((frame) => frames.emit('frame', frame!.toString()), { ending: FRAME_END });
+    this.#receiver.resolve(firstOfEach(on(frames, 'frame', { close: ['end'] })));
   }
 
   onResponseData(_controller: unknown, chunk: Buffer): void {
@@ -68,7 +71,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    if (this.#lines) return void this.#lines.emit('end');
+    if (this.#frames) return void this.#frames.emit('end');
     const text = Buffer.concat(this.#chunks).toString();
     if (this.#status !== 200 || !text.startsWith('{"result":')) this.#receiver.reject(refusal(this.#status, text));
     else this.#receiver.resolve((JSON.parse(text) as { result: { data: unknown } }).result.data);
@@ -77,8 +80,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseError(_controller: unknown, error: Error): void {
     const silent = error instanceof errors.HeadersTimeoutError || error instanceof errors.BodyTimeoutError;
     const failure = new CoreFailure(error.message, silent ? 'silent' : this.#sent ? 'broken' : 'unstarted');
-    if (!this.#lines) this.#receiver.reject(failure);
-    else if (this.#lines.listenerCount('error') > 0) this.#lines.emit('error', failure);
+    if (!this.#frames) this.#receiver.reject(failure);
+    else if (this.#frames.listenerCount('error') > 0) this.#frames.emit('error', failure);
   }
 }
 

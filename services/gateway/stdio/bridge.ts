@@ -79,7 +79,7 @@ export function bridgeStdio(answer: Answerer): Bridge {
     pace();
   }
 
-  const split = lineSplitter((line) => void serve(line), MAX_LINE_BYTES);
+  const split = lineSplitter((line) => void serve(line), { maxBytes: MAX_LINE_BYTES });
   stdin.on('data', split).on('error', stopReading);
   stdin.on('end', () => {
     split(Buffer.from('\n'));

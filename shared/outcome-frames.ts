@@ -1,0 +1,30 @@
+import type { ErrorBody } from './errors.js';
+import type { Outcome } from './operation.js';
+
+/** `call` is an index into `ExecuteInput.calls`. */
+export type Finished = readonly [call: number, outcome: Outcome];
+
+type Entry = [call: number, length: number, recordIds: readonly string[]] | [call: number, error: ErrorBody];
+
+/** One line that lists the outcomes, then each result's JSON as it is, so that none is escaped and parsed on its way. */
+export function encodeFrame(finished: readonly Finished[]): string {
+  let results = '';
+  const entries = finished.map(([call, outcome]): Entry => {
+    if ('error' in outcome) return [call, outcome.error];
+    results += outcome.json;
+    return [call, outcome.json.length, outcome.recordIds];
+  });
+  return `${JSON.stringify(entries)}\n${results}`;
+}
+
+export function decodeFrame(frame: string): Finished[] {
+  let position = frame.indexOf('\n') + 1;
+  const finished = (JSON.parse(frame.slice(0, position)) as Entry[]).map((entry): Finished => {
+    if (entry.length === 2) return [entry[0], { error: entry[1] }];
+    const [call, length, recordIds] = entry;
+    return [call, { json: frame.slice(position, (position += length)), recordIds }];
+  });
+  // A wrong length would hand one caller part of another's result.
+  if (position !== frame.length) throw new Error('A frame from the core has the wrong length');
+  return finished;
+}
