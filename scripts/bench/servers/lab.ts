@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
@@ -31,6 +31,10 @@ const POSTGRES_SETTINGS = {
   max_wal_size: '8GB',
 };
 
+const DOCKERFILE = readFileSync(new URL('../../../infra/Dockerfile', import.meta.url), 'utf8');
+/** Postern is measured as the image runs it. */
+const IMAGE_FLAGS = /^ENV NODE_OPTIONS=(.+)$/m.exec(DOCKERFILE)![1]!.split(' ');
+
 /** The servers of one run. Each starts when a scenario first asks for it. */
 export class Lab {
   readonly options: Options;
@@ -56,7 +60,8 @@ export class Lab {
   /** The Node command for a service, whose profile takes the name `label`. */
   node(label: string): [string, ...string[]] {
     const { node, profile } = this.options;
-    return profile ? [node, '--cpu-prof', `--cpu-prof-dir=${profile}`, `--cpu-prof-name=${label}.cpuprofile`] : [node];
+    const profiling = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, `--cpu-prof-name=${label}.cpuprofile`] : [];
+    return [node, ...IMAGE_FLAGS, ...profiling];
   }
 
   stores(): Promise<Stores> {
