@@ -52,3 +52,7 @@ export interface OperationResult {
 }
 
 export type Outcome = OperationResult | { readonly error: ErrorBody };
+
+export function onlyReads({ kind }: Operation): boolean {
+  return kind === 'read' || kind === 'list';
+}

@@ -101,3 +101,11 @@ export async function connectRedis(
   await once(redis, 'ready', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }).catch(() => undefined);
   return redis;
 }
+
+/** The commands of this tick leave as one packet, which Redis then writes to its disk at once. */
+export function sendTogether(redis: RedisClient): void {
+  const socket = redis instanceof Redis ? redis.stream : undefined;
+  if (!socket || socket.writableCorked) return;
+  socket.cork();
+  process.nextTick(() => socket.uncork());
+}

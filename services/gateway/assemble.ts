@@ -1,5 +1,5 @@
 import { connectRedis } from '../../shared/redis.js';
-import { createCallTool } from './calls/call-tool.js';
+import { createCallRunner } from './calls/call-tool.js';
 import { createConfirm } from './calls/confirmation.js';
 import { createRecorder } from './calls/recorder.js';
 import { toolOptionsOf, type GatewayConfig } from './config.js';
@@ -49,7 +49,7 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
     quota,
     inFlight,
     toolSets,
-    callTool: createCallTool(createExecutor(core), createConfirm(config.CORE_SERVICE_SECRET, app, redis)),
+    runner: createCallRunner(createExecutor(core), createConfirm(config.CORE_SERVICE_SECRET, app, redis)),
     record: createRecorder(config, core, app, redis),
   });
 

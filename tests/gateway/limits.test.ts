@@ -71,6 +71,15 @@ test('calls refused by the minute do not spend the day, which then has a limit o
   expect(Number(headers.get('retry-after'))).toBeGreaterThan(80_000);
 });
 
+test('a caller who had room a moment ago is held to the limit exactly, and gets no refused read', async () => {
+  await burst(2);
+  const replies = await burst(20);
+  expect(admitted(replies)).toBe(4);
+  expect(replies.filter(({ body }) => body.result)).toHaveLength(4);
+  const [dayKey] = await redis('keys', 'postern:shop:limit:*:day');
+  expect(await redis('get', dayKey)).toBe('6');
+});
+
 test('each token has its own quota, and no key in Redis holds one', async () => {
   await burst(8);
   expect((await stack.post('viewer', list())).status).toBe(200);

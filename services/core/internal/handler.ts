@@ -28,7 +28,7 @@ async function answer(core: Core, path: string, body: Buffer, response: ServerRe
     const data: unknown = await callTRPCProcedure({
       router: internalRouter,
       path,
-      type: 'mutation',
+      type: path === 'execute' ? 'subscription' : 'mutation',
       allowMethodOverride: true,
       ctx: { core },
       getRawInput: async () => JSON.parse(body.toString()),

@@ -32,7 +32,7 @@ export const internalRouter = router({
 
   execute: procedure
     .input(fromGateway<ExecuteInput>())
-    .mutation(({ ctx: { core }, input }) => executeGroup(core, input)),
+    .subscription(({ ctx: { core }, input }) => executeGroup(core, input)),
 
   /** Takes a JSON array of events, as the Redis stream holds it. */
   storeAuditEvents: procedure.input(fromGateway<string>()).mutation(async ({ ctx: { core }, input }) => {

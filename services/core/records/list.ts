@@ -48,6 +48,7 @@ function pageSql(
   { args, record, member, terms, offset, whole }: PageQuery,
   range: string,
   limit: number,
+  json: string,
 ): string {
   const { table } = scope.access;
   const where = `${matchingSql(scope, args)} and ${range}`;
@@ -57,7 +58,7 @@ function pageSql(
   const input = record.statement.isBound
     ? `, (select ${scope.statement.value(record.statement.encode([member]), 'jsonb')} -> 0 as m) input`
     : '';
-  const page = `select ${record.sql} as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
+  const page = `select ${json} as json, ${keyed ? idSql(table, scope.alias) : 'null'} as id,
       ${places.length > 1 ? `to_json(array[${places.join(', ')}])::text` : 'null'} as places
     from ${scope.from}${input} where ${where} ${order.length > 0 ? `order by ${order.join(', ')}` : ''}
     limit ${limit} offset ${keyed ? 0 : scope.statement.value(String(offset), 'bigint')}`;
@@ -101,9 +102,12 @@ export async function listRecords(
   const rows: ListRow[] = [];
   for (const range of position ? rangesAfter(query.terms, position) : [(): string => 'true']) {
     if (rows.length > limit) break;
-    rows.push(
-      ...(await sharedScan<ListRow>(context, access, (scope) => pageSql(scope, query, range(scope), limit + 1))),
-    );
+    const selecting =
+      (json: string) =>
+      (scope: Scope): string =>
+        pageSql(scope, query, range(scope), limit + 1, json);
+    const { sql, serial } = query.record;
+    rows.push(...(await sharedScan<ListRow>(context, access, selecting(sql), selecting(`#${serial}`))));
   }
 
   const kept = fitPage(rows, limit, query.whole ? Infinity : PAGE_BUDGET);

@@ -5,16 +5,20 @@ import { GroupStatement, type Member } from './statement.js';
 
 /** A compiled statement. Calls that have the same plan can share one execution of it. */
 export interface Plan<Served extends Member> {
+  /** No other plan in this process has it. */
+  readonly serial: number;
   readonly sql: string;
   readonly statement: GroupStatement<Served>;
 }
+
+let compiled = 0;
 
 export function compile<Served extends Member>(
   database: Database,
   build: (statement: GroupStatement<Served>) => string,
 ): Plan<Served> {
   const statement = new GroupStatement<Served>(database);
-  return { sql: build(statement), statement };
+  return { serial: ++compiled, sql: build(statement), statement };
 }
 
 const MAX_PLAN_CHARACTERS = 8_000_000;

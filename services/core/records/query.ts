@@ -22,10 +22,7 @@ export function queryFor<Row>(
 /** Builds a query over a table's rows and runs it. */
 export function scan<Row>(context: CallContext, access: TableAccess, build: (scope: Scope) => string): Promise<Row[]> {
   const statement = new SingleStatement(context.core.database, context);
-  return runScan(context, statement, build(new Scope(access, statement)));
-}
-
-export function runScan<Row>(context: CallContext, statement: SingleStatement, sql: string): Promise<Row[]> {
+  const sql = build(new Scope(access, statement));
   return queryFor(context, 'scan', statement.planEachTime ? PLAN_EACH_TIME + sql : sql, statement.values);
 }
 

@@ -4,12 +4,13 @@ import { groupByTurn } from '../../../shared/group-by-turn.js';
 import type { CallContext } from '../context.js';
 import type { TableAccess } from '../policy/table-access.js';
 import { compile } from './plans.js';
-import { runScan } from './query.js';
+import { scan } from './query.js';
 import { Scope } from './scope.js';
 import { inputSql, SingleStatement } from './statement.js';
 
 /** What is known of the queries that have one SQL text and differ only in their values. */
 interface Shape {
+  readonly sql: string;
   /** One of them has run quickly by itself. */
   quick: boolean;
   /** A group of them overran, so each runs by itself until then. */
@@ -22,7 +23,6 @@ interface Scan {
   readonly access: TableAccess;
   readonly build: (scope: Scope) => string;
   readonly statement: SingleStatement;
-  readonly sql: string;
   readonly shape: Shape;
 }
 
@@ -34,12 +34,12 @@ const MAX_GROUP = 32;
 /** Mixed groups together get one caller's share of the pool. */
 const SEVERAL_CALLERS = '';
 
-const shapes = new LRUCache<string, Shape>({ maxSize: 4_000_000, sizeCalculation: (_shape, sql) => sql.length });
+const shapes = new LRUCache<string, Shape>({ maxSize: 4_000_000, sizeCalculation: ({ sql }) => sql.length });
 
-async function runAlone({ context, statement, sql, shape }: Scan): Promise<unknown[]> {
+async function runAlone({ context, statement, shape }: Scan): Promise<unknown[]> {
   let startedAt = 0;
   const onStart = (): void => void (startedAt = performance.now());
-  const rows = await statement.database.query(sql, statement.values, {
+  const rows = await statement.database.query(shape.sql, statement.values, {
     lane: 'scan',
     owner: context.caller.id,
     onStart,
@@ -60,7 +60,7 @@ async function tryTogether(scans: readonly Scan[]): Promise<unknown[][] | undefi
   const values = JSON.stringify(scans.map(({ statement }) => statement.values));
   const sql = shape.groupSql;
   const { id } = context.caller;
-  const owner = scans.every((scan) => scan.context.caller.id === id) ? id : SEVERAL_CALLERS;
+  const owner = scans.every((member) => member.context.caller.id === id) ? id : SEVERAL_CALLERS;
   let patience: NodeJS.Timeout | undefined;
   const rows = await new Promise<{ '#n': number }[] | undefined>((resolve, reject) => {
     const giveUp = (): void => {
@@ -83,13 +83,25 @@ const runGrouped = groupByTurn<Scan, unknown[]>(
   { maxSize: MAX_GROUP, keyOf: ({ shape }) => shape },
 );
 
-/** As `scan`, for a query with a `limit`. Those of one turn that have proved quick share a statement. */
-export function sharedScan<Row>(context: CallContext, access: TableAccess, build: Scan['build']): Promise<Row[]> {
-  const statement = new SingleStatement(context.core.database, context);
-  const sql = build(new Scope(access, statement));
-  if (context.transaction || statement.planEachTime) return runScan(context, statement, sql);
-  let shape = shapes.get(sql);
-  if (!shape) shapes.set(sql, (shape = { quick: false, aloneUntil: 0 }));
+/**
+ * As `scan`, for a query with a `limit`. Those of one turn that have proved quick share a statement. `outline` builds
+ * the same query with a short name for its long, fixed part, which is quicker to look up.
+ */
+export function sharedScan<Row>(
+  context: CallContext,
+  access: TableAccess,
+  build: Scan['build'],
+  outline: Scan['build'] = build,
+): Promise<Row[]> {
+  const { database } = context.core;
+  const statement = new SingleStatement(database, context);
+  const key = outline(new Scope(access, statement));
+  if (context.transaction || statement.planEachTime) return scan(context, access, build);
+  let shape = shapes.get(key);
+  if (!shape) {
+    const sql = build(new Scope(access, new SingleStatement(database, context)));
+    shapes.set(key, (shape = { sql, quick: false, aloneUntil: 0 }));
+  }
   const run = shape.quick && shape.aloneUntil < Date.now() ? runGrouped : runAlone;
-  return run({ context, access, build, statement, sql, shape }) as Promise<Row[]>;
+  return run({ context, access, build, statement, shape }) as Promise<Row[]>;
 }

@@ -2,7 +2,7 @@ import { isPlainObject, quoted } from '../../../shared/arguments.js';
 import { newCallId } from '../../../shared/call-id.js';
 import type { Caller } from '../../../shared/caller.js';
 import { invalidInput, PosternError, type ErrorBody } from '../../../shared/errors.js';
-import type { OperationResult } from '../../../shared/operation.js';
+import type { OperationResult, Outcome } from '../../../shared/operation.js';
 import type { ToolSet } from '../../../shared/tools/compile.js';
 import type { ResolvedOperation } from '../../../shared/tools/tool.js';
 
@@ -30,6 +30,8 @@ export class ToolCall {
   cost = 1;
   /** Work for the core, or the result of a call that needs none. */
   plan: ResolvedOperation | CallResult | undefined;
+  /** A read that was sent to the core before the call was admitted. */
+  ahead: Promise<Outcome> | undefined;
   /** Unset for a call that was refused before it reached `callTool`. */
   result: CallResult | undefined;
 

@@ -5,16 +5,16 @@ import type { ExecuteInput } from '../../../shared/internal-api.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import { startAtZero } from '../../../shared/metrics.js';
-import type { Operation, Outcome } from '../../../shared/operation.js';
+import { onlyReads, type Operation, type Outcome } from '../../../shared/operation.js';
 import { decodeFrame } from '../../../shared/outcome-frames.js';
 import { retryPause, type CoreConnection } from './connection.js';
 import { CoreFailure } from './link.js';
 
-const MAX_GROUP = 128;
+const MAX_GROUP = 64;
 /** A request over this size travels alone, which caps a group at 4 MB. */
 const GROUPED_BYTES = 32 * 1024;
 /** A table call may wait for a connection and a lock, then run a few statements. Longer work sends heartbeats. */
-const OPTIONS = { context: { silenceMs: 2.5 * LIMITS.statementMs } };
+const PATIENCE = { silenceMs: 2.5 * LIMITS.statementMs };
 
 const NOTHING_DONE: Outcome = {
   error: {
@@ -61,21 +61,23 @@ function toInput(waiters: readonly Waiter[]): ExecuteInput {
 
 /** Sends the calls of one turn to the core together, and answers each as soon as it is done. Never rejects. */
 export function createExecutor({ client }: CoreConnection): (call: CoreCall) => Promise<Outcome> {
-  async function send(waiters: readonly Waiter[], attempt: number): Promise<void> {
+  function send(waiters: readonly Waiter[], attempt: number): void {
     const unanswered: (Waiter | undefined)[] = [...waiters];
-    let failure: CoreFailure | undefined;
-    try {
-      for await (const frame of await client.execute.mutate(toInput(waiters), OPTIONS)) {
+    function end(error?: unknown): void {
+      const left = unanswered.filter((waiter) => waiter !== undefined);
+      if (left.length > 0) recover(left, CoreFailure.from(error ?? 'The reply ended early'), attempt);
+    }
+    client.execute.subscribe(toInput(waiters), {
+      context: PATIENCE,
+      onData(frame) {
         for (const [index, outcome] of decodeFrame(frame)) {
           waiters[index]!.resolve(outcome);
           unanswered[index] = undefined;
         }
-      }
-    } catch (error) {
-      failure = CoreFailure.from(error);
-    }
-    const left = unanswered.filter((waiter) => waiter !== undefined);
-    if (left.length > 0) recover(left, failure ?? new CoreFailure('The reply ended early', 'broken'), attempt);
+      },
+      onError: end,
+      onComplete: end,
+    });
   }
 
   function recover(waiters: readonly Waiter[], failure: CoreFailure, attempt: number): void {
@@ -85,20 +87,20 @@ export function createExecutor({ client }: CoreConnection): (call: CoreCall) => 
     );
     const pause = retryPause(failure, attempt);
     const again = waiters.filter(({ call: { operation }, resolve }) => {
-      const harmless = failure.stage === 'unstarted' || operation.kind === 'read' || operation.kind === 'list';
+      const harmless = failure.stage === 'unstarted' || onlyReads(operation);
       const retried = harmless && pause !== undefined;
       failures.inc({ result: retried ? 'retried' : harmless ? 'nothing_done' : 'outcome_unknown' });
       if (!retried) resolve(harmless ? NOTHING_DONE : OUTCOME_UNKNOWN);
       return retried;
     });
-    if (again.length > 0) setTimeout(() => void send(again, attempt + 1), pause);
+    if (again.length > 0) setTimeout(() => send(again, attempt + 1), pause);
   }
 
   return groupByTurn<CoreCall, Outcome>(
     (calls) => {
       const waiters: Waiter[] = [];
       const outcomes = calls.map((call) => new Promise<Outcome>((resolve) => waiters.push({ call, resolve })));
-      void send(waiters, 0);
+      send(waiters, 0);
       return outcomes;
     },
     { maxSize: MAX_GROUP, keyOf: (call) => (call.bytes > GROUPED_BYTES ? call : undefined) },

@@ -1,6 +1,5 @@
-import { EventEmitter, on } from 'node:events';
 import { TRPCClientError, type TRPCLink } from '@trpc/client';
-import { observable } from '@trpc/server/observable';
+import { observable, type Observer } from '@trpc/server/observable';
 import { errors, type Dispatcher } from 'undici';
 import { FRAME_END, FRAMES } from '../../../shared/internal-api.js';
 import type { InternalRouter } from '../../core/internal/router.js';
@@ -32,22 +31,14 @@ function refusal(status: number, text: string): CoreFailure {
   return new CoreFailure(`HTTP ${status}: ${text.slice(0, 200)}`, unstarted ? 'unstarted' : 'broken', status);
 }
 
-async function* firstOfEach(events: AsyncIterable<unknown[]>): AsyncGenerator<unknown> {
-  for await (const [value] of events) yield value;
-}
-
-interface Receiver {
-  resolve(data: unknown): void;
-  reject(failure: CoreFailure): void;
-}
+type Receiver = Observer<{ result: { data: unknown } }, TRPCClientError<InternalRouter>>;
 
 class Exchange implements Dispatcher.DispatchHandler {
   readonly #receiver: Receiver;
   readonly #chunks: Buffer[] = [];
   #sent = false;
   #status = 0;
-  #frames: EventEmitter | undefined;
-  #take = (chunk: Buffer): void => void this.#chunks.push(chunk);
+  #takeFrames: ((chunk: Buffer) => void) | undefined;
 
   constructor(receiver: Receiver) {
     this.#receiver = receiver;
@@ -61,27 +52,34 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseStart(_controller: unknown, status: number, headers: Record<string, unknown>): void {
     this.#status = status;
     if (status !== 200 || headers['content-type'] !== FRAMES) return;
-    const frames = (this.#frames = new EventEmitter());
-    this.#take = lineSplitter((frame) => frames.emit('frame', frame!.toString()), { ending: FRAME_END });
-    this.#receiver.resolve(firstOfEach(on(frames, 'frame', { close: ['end'] })));
+    this.#takeFrames = lineSplitter((frame) => this.#give(frame!.toString()), { ending: FRAME_END });
   }
 
   onResponseData(_controller: unknown, chunk: Buffer): void {
-    this.#take(chunk);
+    if (this.#takeFrames) this.#takeFrames(chunk);
+    else this.#chunks.push(chunk);
   }
 
   onResponseEnd(): void {
-    if (this.#frames) return void this.#frames.emit('end');
-    const text = Buffer.concat(this.#chunks).toString();
-    if (this.#status !== 200 || !text.startsWith('{"result":')) this.#receiver.reject(refusal(this.#status, text));
-    else this.#receiver.resolve((JSON.parse(text) as { result: { data: unknown } }).result.data);
+    if (!this.#takeFrames) {
+      const text = Buffer.concat(this.#chunks).toString();
+      if (this.#status !== 200 || !text.startsWith('{"result":')) return this.#fail(refusal(this.#status, text));
+      this.#give((JSON.parse(text) as { result: { data: unknown } }).result.data);
+    }
+    this.#receiver.complete();
   }
 
   onResponseError(_controller: unknown, error: Error): void {
     const silent = error instanceof errors.HeadersTimeoutError || error instanceof errors.BodyTimeoutError;
-    const failure = new CoreFailure(error.message, silent ? 'silent' : this.#sent ? 'broken' : 'unstarted');
-    if (!this.#frames) this.#receiver.reject(failure);
-    else if (this.#frames.listenerCount('error') > 0) this.#frames.emit('error', failure);
+    this.#fail(new CoreFailure(error.message, silent ? 'silent' : this.#sent ? 'broken' : 'unstarted'));
+  }
+
+  #give(data: unknown): void {
+    this.#receiver.next({ result: { data } });
+  }
+
+  #fail(failure: CoreFailure): void {
+    this.#receiver.error(TRPCClientError.from(failure));
   }
 }
 
@@ -106,13 +104,7 @@ export function poolLink({ pool, basePath, headers }: LinkOptions): TRPCLink<Int
             headersTimeout: silenceMs,
             bodyTimeout: silenceMs,
           },
-          new Exchange({
-            resolve(data) {
-              observer.next({ result: { data } });
-              observer.complete();
-            },
-            reject: (failure) => observer.error(TRPCClientError.from(failure)),
-          }),
+          new Exchange(observer),
         );
       });
 }

@@ -1,12 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
-import {
-  RateLimiterMemory,
-  RateLimiterRedis,
-  type RateLimiterAbstract,
-  type RateLimiterRes,
-} from 'rate-limiter-flexible';
+import { RateLimiterMemory, RateLimiterRedis, type RateLimiterAbstract, RateLimiterRes } from 'rate-limiter-flexible';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
-import type { RedisClient } from '../../../shared/redis.js';
+import { sendTogether, type RedisClient } from '../../../shared/redis.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import { fallback } from '../fallback.js';
 
@@ -38,6 +34,8 @@ export interface Quota {
   /** The largest cost that could ever be admitted. */
   readonly capacity: number;
   charge(charge: Charge): Promise<Verdict>;
+  /** Whether the caller was far from its limits a moment ago. It promises nothing. */
+  hasRoom(key: string): boolean;
 }
 
 /** A window's count after a group was added to it. */
@@ -60,9 +58,12 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
   const local = new RateLimiterMemory(counting);
   const shared = redis && new RateLimiterRedis({ ...counting, storeClient: redis, rejectIfRedisNotReady: true });
   const inProcess = fallback('limits', 'Rate limits are counted in this process alone');
+  /** Callers last seen with over half of both windows left. Both are charged at once, and any excess is taken back. */
+  const roomy = new LRUCache<string, true>({ max: 10_000, ttl: SECONDS.minute * 1000 });
 
   async function add(key: string, points: number, seconds: number, first: RateLimiterAbstract): Promise<Count> {
     try {
+      if (redis) sendTogether(redis);
       const result = await first.penalty(key, points, { customDuration: seconds });
       if (first === shared) inProcess.end();
       return { counter: first, result };
@@ -84,11 +85,14 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
     });
   }
 
+  async function takeBack(key: string, points: number, { counter, result }: Count): Promise<Count> {
+    if (points > 0 && result.msBeforeNext >= REFUND_MARGIN_MS) await counter.reward(key, points).catch(inProcess.use);
+    return { counter, result: new RateLimiterRes(0, result.msBeforeNext, result.consumedPoints - points) };
+  }
+
   /** A refused single request is not refunded: it was over the limit, so it took nothing that could be used. */
   async function refund(key: string, costs: readonly number[], verdicts: Verdict[], count: Count): Promise<void> {
-    const points = sum(costs.filter((cost, index) => cost > 1 && !verdicts[index]!.admitted));
-    if (points === 0 || count.result.msBeforeNext < REFUND_MARGIN_MS) return;
-    await count.counter.reward(key, points).catch(inProcess.use);
+    await takeBack(key, sum(costs.filter((cost, index) => cost > 1 && !verdicts[index]!.admitted)), count);
   }
 
   async function markFirstRefusal(key: string, refusals: Verdict[], counter: RateLimiterAbstract): Promise<void> {
@@ -99,13 +103,23 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
   }
 
   async function chargeGroup(charges: Charge[]): Promise<Verdict[]> {
-    const key = `${app.summary.name}:limit:${charges[0]!.key}`;
+    const caller = charges[0]!.key;
+    const key = `${app.summary.name}:limit:${caller}`;
     const costs = charges.map(({ cost }) => cost);
-    const minute = await add(`${key}:minute`, sum(costs), SECONDS.minute, shared ?? local);
+    const addToDay = (points: number, counter: RateLimiterAbstract): Promise<Count> =>
+      add(`${key}:day`, points, SECONDS.day, counter);
+    const addedToMinute = add(`${key}:minute`, sum(costs), SECONDS.minute, shared ?? local);
+    const ahead = roomy.has(caller) ? addToDay(sum(costs), shared ?? local) : undefined;
+    const minute = await addedToMinute;
     const byMinute = judge('minute', costs, minute);
     // The day is charged only for what the minute admitted, or refused calls would spend it.
     const dayCosts = costs.map((cost, index) => (byMinute[index]!.admitted ? cost : 0));
-    const day = await add(`${key}:day`, sum(dayCosts), SECONDS.day, minute.counter);
+    const excess = sum(costs) - sum(dayCosts);
+    let day = await (ahead ?? addToDay(sum(dayCosts), minute.counter));
+    if (ahead && excess > 0) day = await takeBack(`${key}:day`, excess, day);
+    if (minute.result.consumedPoints < limits.minute / 2 && day.result.consumedPoints < limits.day / 2)
+      roomy.set(caller, true);
+    else roomy.delete(caller);
     const verdicts = judge('day', dayCosts, day).map((ofDay, index) => {
       const ofMinute = byMinute[index]!;
       if (!ofMinute.admitted) return costs[index]! > ofDay.remaining ? { ...ofDay, admitted: false } : ofMinute;
@@ -124,6 +138,7 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
 
   return {
     capacity: Math.min(limits.minute, limits.day),
+    hasRoom: (key) => roomy.has(key),
     charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key, oneAtATime: true }),
   };
 }

@@ -2,7 +2,7 @@ import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import type { ToolSet } from '../../../shared/tools/compile.js';
 import type { Principal } from '../auth/authenticator.js';
-import type { CallTool } from '../calls/call-tool.js';
+import type { CallRunner } from '../calls/call-tool.js';
 import type { Ending } from '../calls/events.js';
 import type { Recorder } from '../calls/recorder.js';
 import { planCall, ToolCall } from '../calls/tool-call.js';
@@ -29,7 +29,7 @@ export interface ExchangeParts {
   readonly toolSets: ToolSets;
   readonly quota: Quota;
   readonly inFlight: InFlight;
-  readonly callTool: CallTool;
+  readonly runner: CallRunner;
   readonly record: Recorder;
 }
 
@@ -71,7 +71,7 @@ function joinReplies(replies: readonly Reply[]): Reply {
   return bodies.length === 0 ? { status: 202, body: '' } : { status: 200, body: `[${bodies.join(',')}]` };
 }
 
-export function createExchange({ app, toolSets, quota, inFlight, callTool, record }: ExchangeParts): Exchange {
+export function createExchange({ app, toolSets, quota, inFlight, runner, record }: ExchangeParts): Exchange {
   /** Every admitted call passes here once, so it has one audit event whoever answers or refuses it. */
   async function answer(
     { message, call }: Part,
@@ -79,7 +79,11 @@ export function createExchange({ app, toolSets, quota, inFlight, callTool, recor
     tools?: ToolSet,
     refusal?: Reply,
   ): Promise<Reply> {
-    const port: ToolPort = { app: app.summary, listTools: () => tools!, callTool: (canAsk) => callTool(call!, canAsk) };
+    const port: ToolPort = {
+      app: app.summary,
+      listTools: () => tools!,
+      callTool: (canAsk) => runner.callTool(call!, canAsk),
+    };
     let reply: Reply;
     try {
       reply = refusal ?? (await (directReply(message, headers, port) ?? sdkReply(message, headers, port)));
@@ -100,6 +104,7 @@ export function createExchange({ app, toolSets, quota, inFlight, callTool, recor
     const { message } = parsed;
     const places = placesFor(bytes);
     if (!inFlight.enter(principal.limitKey, places)) return overloadedReply(message);
+    let ahead: Promise<unknown> | undefined;
     try {
       const parts = partsOf(request);
       let { refusal } = parsed;
@@ -111,7 +116,12 @@ export function createExchange({ app, toolSets, quota, inFlight, callTool, recor
         else for (const { call } of parts) if (call) call.plan = planCall(call, tools, quota.capacity);
       }
 
-      const verdict = await quota.charge({ key: principal.limitKey, cost: refusal ? 1 : parts.reduce(addCost, 0) });
+      const charged = quota.charge({ key: principal.limitKey, cost: refusal ? 1 : parts.reduce(addCost, 0) });
+      const lone = !refusal && parts.length === 1 ? parts[0]!.call : undefined;
+      // A read overlaps the wait for Redis. Should the limit refuse it after all, its result is dropped.
+      if (lone && quota.hasRoom(principal.limitKey)) runner.readAhead(lone);
+      ahead = lone?.ahead;
+      const verdict = await charged;
       if (!verdict.admitted) {
         if (verdict.firstRefusal) await refuseOverLimit(request, parts);
         return { ...rateLimitedReply(verdict, message), verdict };
@@ -125,6 +135,8 @@ export function createExchange({ app, toolSets, quota, inFlight, callTool, recor
     } catch (error) {
       return internalError(error, message);
     } finally {
+      // A dropped read keeps its place until it ends.
+      if (ahead) await ahead;
       inFlight.leave(principal.limitKey, places);
     }
   };

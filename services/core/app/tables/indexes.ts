@@ -28,13 +28,13 @@ export function readIndexes(draft: TableDraft, taken: Set<string>): Index[] {
     }
   }
 
-  function addImplied(section: Section, fields: readonly Field[], unique: boolean): void {
+  function addImplied(section: Section, fields: readonly Field[], unique: boolean, then: readonly Field[] = []): void {
     const covers = (other: readonly Field[]): boolean =>
       (!unique || other.length === fields.length) && fields.every((field, index) => field === other[index]);
     const isCovered = indexes.some((index) => !index.where && (index.unique || !unique) && covers(index.fields));
     if (isCovered || covers(key)) return;
     const name = [head.sqlName, ...fields.map(({ column }) => column), unique ? 'key' : 'idx'].join('_');
-    add(section, fitSqlName(name), { fields, unique });
+    add(section, fitSqlName(name), { fields: [...fields, ...then], unique });
   }
 
   for (const section of table.at('indexes').namedItems()) {
@@ -48,7 +48,9 @@ export function readIndexes(draft: TableDraft, taken: Set<string>): Index[] {
   for (const [name, { section, unique, indexed, link }] of draft.entries) {
     const field = draft.fields.get(name);
     const isUnique = unique || field?.type.name === 'autonumber';
-    if (field && (isUnique || indexed || link)) addImplied(section, [field], isUnique);
+    // Ending in the key gives a parent's first children in order, however many it has.
+    const inKeyOrder = link && !isUnique && key.length === 1 && key[0]!.type.kind === 'id';
+    if (field && (isUnique || indexed || link)) addImplied(section, [field], isUnique, inKeyOrder ? key : []);
   }
   return indexes;
 }
