@@ -17,6 +17,7 @@ export default defineConfig({
   test: {
     include: ['tests/**/*.test.ts'],
     exclude: testsThatLackABrowser(),
+    setupFiles: 'tests/support/quiet-log.ts',
     globalSetup: 'tests/support/global-setup.ts',
     maxWorkers: 2,
     testTimeout: 120_000,

@@ -16,7 +16,7 @@ export async function runService(name: 'core' | 'gateway', start: () => Promise<
   log.level = settings.LOG_LEVEL;
   log.setBindings({ service: name });
   // On a large machine V8 would let garbage reach three times the live heap before collecting it.
-  setFlagsFromString('--heap-growing-percent=60');
+  setFlagsFromString('--heap-growing-percent=40');
   collectDefaultMetrics();
   await startTracing(name, process.env);
 

@@ -193,7 +193,8 @@ export class Database implements Queryable {
     values: readonly unknown[],
     whenLost: () => PosternError,
   ): Promise<pg.QueryResult> {
-    const name = values.length > 0 ? this.#names?.nameOf(text) : undefined;
+    const isOneStatement = values.length > 0 || (text.startsWith('select') && !text.includes(';'));
+    const name = isOneStatement ? this.#names?.nameOf(text) : undefined;
     const query = { name, text, values: values as unknown[], query_timeout: CLIENT_TIMEOUT_MS } as pg.QueryConfig;
     try {
       return await (tracer ? tracer.statement(text, () => connection.query(query)) : connection.query(query));

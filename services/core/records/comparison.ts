@@ -145,7 +145,10 @@ export function comparisonSql(subject: Subject, condition: Condition, statement:
   if (op === 'contains' && type.element) return amongSql(subject, [value], statement);
   if (op === 'notContains')
     return `(${comparisonSql(subject, { ...condition, op: 'contains' }, statement)}) is not true`;
+  if (op === 'lt' || op === 'lte' || op === 'gt' || op === 'gte') {
+    statement.planEachTime ||= subject.sql !== statement.orderedBy;
+    return orderSql(subject, op, value, statement);
+  }
   statement.planEachTime = true;
-  if (op === 'lt' || op === 'lte' || op === 'gt' || op === 'gte') return orderSql(subject, op, value, statement);
   return likeSql(subject, op, value, statement);
 }

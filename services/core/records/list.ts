@@ -51,6 +51,7 @@ function pageSql(
   json: string,
 ): string {
   const { table } = scope.access;
+  scope.statement.orderedBy = terms[0] && termSql(scope, terms[0]);
   const where = `${matchingSql(scope, args)} and ${range}`;
   const order = terms.map((term) => `${termSql(scope, term)}${term.descending ? ' desc' : ''}`);
   const keyed = table.key.length > 0;

@@ -14,6 +14,8 @@ export abstract class Statement<Served extends Member = Member> {
   readonly database: Database;
   /** Set when no one plan suits all of its values, such as patterns and ranges that may match any share of the rows. */
   planEachTime = false;
+  /** The first sort term. A range of it is read in that order whatever its bounds, so one plan does suit. */
+  orderedBy: string | undefined;
   #aliases = 0;
 
   constructor(database: Database) {

@@ -9,8 +9,9 @@ export const EXPOSED_HEADERS = [
 ];
 
 /** Headers go as one flat list, which Node writes without building a map of them. */
-export function sendReply(response: ServerResponse, { status, body, verdict }: Reply): void {
-  const headers = ['Content-Length', String(Buffer.byteLength(body))];
+export function sendReply(response: ServerResponse, { status, body, encoded, verdict }: Reply): void {
+  const length = encoded?.reduce((total, piece) => total + piece.length, 0) ?? Buffer.byteLength(body);
+  const headers = ['Content-Length', String(length)];
   if (body) headers.push('Content-Type', 'application/json');
   if (verdict) {
     const limit = String(verdict.limit);
@@ -22,5 +23,7 @@ export function sendReply(response: ServerResponse, { status, body, verdict }: R
   }
   if (status === 503) headers.push('Retry-After', '1');
   if (status === 405) headers.push('Allow', 'POST');
-  response.writeHead(status, headers).end(body);
+  response.writeHead(status, headers);
+  if (encoded) for (const piece of encoded) response.write(piece);
+  response.end(encoded ? undefined : body);
 }

@@ -30,7 +30,7 @@ const validClients = new LRUCache<string, true>({
   maxSize: 1_000_000,
   sizeCalculation: (_valid, key) => key.length + 100,
 });
-const listTexts = new WeakMap<ToolSet, string>();
+const lists = new WeakMap<ToolSet, { text: string; bytes: Buffer }>();
 const metaTexts = new WeakMap<AppSummary, string>();
 
 function hasOnly(fields: Fields, keys: ReadonlySet<string>): boolean {
@@ -68,18 +68,22 @@ function isPlainCall(params: Fields, modern: boolean): boolean {
   );
 }
 
-function cached<Key extends object>(texts: WeakMap<Key, string>, key: Key, describe: (key: Key) => unknown): string {
-  let text = texts.get(key);
-  if (text === undefined) texts.set(key, (text = JSON.stringify(describe(key))));
-  return text;
+function cached<Key extends object, Value>(values: WeakMap<Key, Value>, key: Key, make: (key: Key) => Value): Value {
+  let value = values.get(key);
+  if (value === undefined) values.set(key, (value = make(key)));
+  return value;
+}
+
+function opening(id: unknown): string {
+  return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{`;
 }
 
 function resultReply(id: unknown, members: string): Reply {
-  return { status: 200, body: `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{${members}}}` };
+  return { status: 200, body: `${opening(id)}${members}}}` };
 }
 
 function modernMeta(app: AppSummary): string {
-  return `,"_meta":${cached(metaTexts, app, () => ({ [SERVER_INFO_META_KEY]: serverInfo(app) }))}`;
+  return cached(metaTexts, app, () => `,"_meta":${JSON.stringify({ [SERVER_INFO_META_KEY]: serverInfo(app) })}`);
 }
 
 async function answerCall(message: Fields, port: ToolPort, envelope: Fields | undefined): Promise<Reply> {
@@ -94,12 +98,13 @@ async function answerCall(message: Fields, port: ToolPort, envelope: Fields | un
 }
 
 function answerList(message: Fields, port: ToolPort, modern: boolean): Reply {
-  const tools = `"tools":${cached(listTexts, port.listTools(), ({ definitions }) => definitions)}`;
-  if (!modern) return resultReply(message.id, tools);
-  return resultReply(
-    message.id,
-    `${tools},"resultType":"complete","ttlMs":0,"cacheScope":"private"${modernMeta(port.app)}`,
-  );
+  const { text, bytes } = cached(lists, port.listTools(), ({ definitions }) => {
+    const json = JSON.stringify(definitions);
+    return { text: json, bytes: Buffer.from(json) };
+  });
+  const before = `${opening(message.id)}"tools":`;
+  const after = modern ? `,"resultType":"complete","ttlMs":0,"cacheScope":"private"${modernMeta(port.app)}}}` : '}}';
+  return { status: 200, body: before + text + after, encoded: [Buffer.from(before), bytes, Buffer.from(after)] };
 }
 
 /**

@@ -126,12 +126,12 @@ export function createExchange({ app, toolSets, quota, inFlight, runner, record 
         if (verdict.firstRefusal) await refuseOverLimit(request, parts);
         return { ...rateLimitedReply(verdict, message), verdict };
       }
-      const { status, body } = Array.isArray(message)
+      const { status, body, encoded } = Array.isArray(message)
         ? await Promise.all(parts.map((part) => answer(part, headers, tools, refusal))).then(
             (all) => refusal ?? joinReplies(all),
           )
         : await answer(parts[0]!, headers, tools, refusal);
-      return { status, body, verdict };
+      return { status, body, encoded, verdict };
     } catch (error) {
       return internalError(error, message);
     } finally {

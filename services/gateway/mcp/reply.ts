@@ -19,6 +19,8 @@ export interface Reply {
   readonly status: number;
   /** JSON, or empty for an accepted notification. */
   readonly body: string;
+  /** A large body again, in pieces that are already encoded. */
+  readonly encoded?: readonly Buffer[] | undefined;
   readonly verdict?: Verdict;
 }
 
