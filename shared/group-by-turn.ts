@@ -7,11 +7,6 @@ export interface GroupOptions<Item> {
   readonly maxSize: number;
   /** Only items with the same key share a group. */
   readonly keyOf?: (item: Item) => unknown;
-  /**
-   * Keeps a group open while an earlier one of its key is running, so that calls which trickle in still travel together.
-   * Only for work that is always quick.
-   */
-  readonly oneAtATime?: boolean;
 }
 
 interface Group<Item, Result> {
@@ -22,11 +17,9 @@ interface Group<Item, Result> {
 /** Collects the calls made in one turn of the event loop and hands them to `run` together. */
 export function groupByTurn<Item, Result>(
   run: GroupRunner<Item, Result>,
-  { maxSize, keyOf, oneAtATime }: GroupOptions<Item>,
+  { maxSize, keyOf }: GroupOptions<Item>,
 ): (item: Item) => Promise<Result> {
   let open = new Map<unknown, Group<Item, Result>>();
-  const running = new Set<unknown>();
-  let scheduled = false;
 
   async function settle({ items, waiters }: Group<Item, Result>): Promise<void> {
     try {
@@ -37,26 +30,11 @@ export function groupByTurn<Item, Result>(
     }
   }
 
-  async function settleInOrder(key: unknown, group: Group<Item, Result>): Promise<void> {
-    running.add(key);
-    await settle(group);
-    running.delete(key);
-    if (open.has(key)) schedule();
-  }
-
   function flush(): void {
-    scheduled = false;
-    const groups = [...open];
+    const groups = open.values();
     // A new map, because V8 keeps what passed through a long-lived one until a full collection.
-    open = new Map(groups.filter(([key]) => running.has(key)));
-    for (const [key, group] of groups) {
-      if (!running.has(key)) void (oneAtATime ? settleInOrder(key, group) : settle(group));
-    }
-  }
-
-  function schedule(): void {
-    if (!scheduled) setImmediate(flush);
-    scheduled = true;
+    open = new Map();
+    for (const group of groups) void settle(group);
   }
 
   return (item) =>
@@ -64,8 +42,8 @@ export function groupByTurn<Item, Result>(
       const key = keyOf?.(item);
       let group = open.get(key);
       if (!group) {
+        if (open.size === 0) setImmediate(flush);
         open.set(key, (group = { items: [], waiters: [] }));
-        if (!running.has(key)) schedule();
       }
       group.items.push(item);
       group.waiters.push({ resolve, reject });

@@ -15,7 +15,7 @@ import { countCall } from './metrics.js';
 import type { ToolCall } from './tool-call.js';
 import { spanOf } from './trace.js';
 
-const MAX_GROUP = 256;
+const MAX_GROUP = 64;
 
 const unaudited = new Counter({
   name: 'postern_unaudited_calls_total',
@@ -66,7 +66,7 @@ export function createRecorder(
       const delivered = await deliver(ofCalls.flat());
       return ofCalls.map(() => delivered);
     },
-    { maxSize: MAX_GROUP, oneAtATime: true },
+    { maxSize: MAX_GROUP },
   );
 
   return (call, refusal) => {

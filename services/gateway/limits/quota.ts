@@ -6,7 +6,7 @@ import { sendTogether, type RedisClient } from '../../../shared/redis.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import { fallback } from '../fallback.js';
 
-const MAX_GROUP = 512;
+const MAX_GROUP = 64;
 /** A refund that arrived after its window had ended would be credited to the next one. */
 const REFUND_MARGIN_MS = 1000;
 const SECONDS = { minute: 60, day: 86_400 } as const;
@@ -139,6 +139,6 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
   return {
     capacity: Math.min(limits.minute, limits.day),
     hasRoom: (key) => roomy.has(key),
-    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key, oneAtATime: true }),
+    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key }),
   };
 }
