@@ -61,6 +61,7 @@ export async function fetchIssuerKeys(issuer: string, keysUrl: string | undefine
   const url = keysUrl ?? (await discoverKeysUrl(issuer));
   const keys = keySet.safeParse(await fetchJson(url));
   // Left to jose, this would count against each token, and send its user to sign in again and again.
-  if (!keys.success) throw new Error(`${url} is not a JSON Web Key Set. Check OAUTH_JWKS_URL, or the issuer's jwks_uri`);
+  if (!keys.success)
+    throw new Error(`${url} is not a JSON Web Key Set. Check OAUTH_JWKS_URL, or the issuer's jwks_uri`);
   return keys.data;
 }

@@ -12,7 +12,10 @@ export function imageTextSql(object: string): string {
 function selectionOf(target: UndoTarget): [where: string, values: (string | null)[]] {
   if ('changeId' in target) return ['id = $1::bigint', [target.changeId]];
   if ('callId' in target) return ['call_id = $1::uuid', [target.callId]];
-  return ['caller_id = $1 and created_at >= $2::timestamptz and ($3::bigint is null or id <= $3)', [target.callerId, target.since, target.through ?? null]];
+  return [
+    'caller_id = $1 and created_at >= $2::timestamptz and ($3::bigint is null or id <= $3)',
+    [target.callerId, target.since, target.through ?? null],
+  ];
 }
 
 /** Newest first. */

@@ -1,6 +1,8 @@
 /** Which changes to take back. */
 export type UndoTarget =
-  { readonly changeId: string } | { readonly callId: string } | { readonly callerId: string; readonly since: string; readonly through?: string };
+  | { readonly changeId: string }
+  | { readonly callId: string }
+  | { readonly callerId: string; readonly since: string; readonly through?: string };
 
 /** A row of `system.record_changes`, without its images. */
 export interface LoggedChange {
