@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { groupByTurn } from '../../shared/group-by-turn.js';
 import { startStack, type Stack } from '../support/index.js';
 import { Model, Refused } from './model.js';
 import { KINDS, maybe, ROLES, rowId, sampleWorlds, tablesOf, valuesOfRow, WORDS } from './worlds.js';
@@ -93,10 +94,22 @@ const callsOf = (...verbs: string[]) =>
     }),
   );
 
+/** A role's calls of one turn go as a JSON-RPC batch, so they reach the core together and can share a statement. */
+const inBatch = groupByTurn<{ role: string; params: object }, any>(
+  async (calls) => {
+    const messages = calls.map(({ params }, id) => ({ jsonrpc: '2.0', id, method: 'tools/call', params }));
+    const { body } = await stack.post(calls[0]!.role, messages);
+    return body.map(({ result, error }: any) => (error ? { error } : JSON.parse(result.content[0].text)));
+  },
+  { maxSize: 50, keyOf: ({ role }) => role },
+);
+
 /** A call's whole result, over all its pages, or its error code. */
-async function actual(surface: 'mcp' | 'api', { world, role, kind, verb, args }: any): Promise<any> {
+async function actual(surface: 'mcp' | 'batch' | 'api', { world, role, kind, verb, args }: any): Promise<any> {
+  const name = `p_${kind}${world}_${verb === 'aggregate' ? 'list' : verb}`;
   const send = async (input: object) => {
-    if (surface === 'mcp') return stack.call(role, `p_${kind}${world}_${verb === 'aggregate' ? 'list' : verb}`, input);
+    if (surface === 'mcp') return stack.call(role, name, input);
+    if (surface === 'batch') return inBatch({ role, params: { name, arguments: input } });
     const procedure = stack.trpc(role).tables[kind + world][verb];
     const call = ['create', 'update', 'delete'].includes(verb) ? procedure.mutate(input) : procedure.query(input);
     return call.catch(({ data }: any) => ({ error: data.postern }));
@@ -145,6 +158,31 @@ test('reads, lists, searches and aggregates equal the model, through MCP and tRP
   });
   await fc.assert(property, { ...OPTIONS, numRuns: 700 });
   expectVariety(outcomes, ['forbidden', 'invalid_input', 'not_found']);
+});
+
+/** The same query with other values. Searches and patterns never share a statement, so they are left out. */
+function variantOf({ search: _search, filter, ...args }: any, step: number) {
+  const shift = ({ value, values, ...condition }: any) => ({
+    ...condition,
+    value: typeof value === 'number' ? (value + step) % 4 : value,
+    values: values?.map((word: string) => WORDS[(WORDS.indexOf(word) + step) % WORDS.length]),
+  });
+  return { ...args, filter: filter?.filter(({ value }: any) => typeof value !== 'string').map(shift) };
+}
+
+test('lists and aggregates that are sent together, by every role at once, equal the model', async () => {
+  const outcomes: unknown[] = [];
+  const property = fc.asyncProperty(callsOf('list', 'list', 'aggregate'), async (call) => {
+    // Only a query that has run alone is shared, which the first round sees to.
+    for (const steps of [[0], [0, 1, 2]]) {
+      const calls = ROLES.flatMap((role) => steps.map((step) => ({ ...call, role, args: variantOf(call.args, step) })));
+      const results = await Promise.all(calls.map((each) => actual('batch', each)));
+      expect(results).toEqual(calls.map((each) => expected('mcp', each)));
+      outcomes.push(...results);
+    }
+  });
+  await fc.assert(property, { ...OPTIONS, numRuns: 200 });
+  expectVariety(outcomes, ['forbidden', 'invalid_input']);
 });
 
 test('a tool never gives a role a row or a value that tRPC withholds from it', async () => {

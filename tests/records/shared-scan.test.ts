@@ -13,12 +13,12 @@ beforeAll(async () => {
 });
 
 /** The calls of a JSON-RPC batch reach the core in one turn. */
-async function together(role: string, calls: readonly object[]) {
+async function together(role: string, calls: readonly object[], table = 'reviews') {
   const messages = calls.map((args, id) => ({
     jsonrpc: '2.0',
     id,
     method: 'tools/call',
-    params: { name: 'lib_reviews_list', arguments: args },
+    params: { name: `lib_${table}_list`, arguments: args },
   }));
   const { body } = await postJson(library.stack.mcpUrl, messages, bearer(mcpToken(role)));
   return (body as any[]).map(({ result }) => JSON.parse(result.content[0].text));
@@ -41,6 +41,31 @@ test.each(ROLES)('pages and totals that share a statement equal those asked alon
   expect(await together(role, calls)).toEqual(alone);
 });
 
+test('a shared page keeps its own values when its records have some too, for a related table’s rule', async () => {
+  const shelves = [await add('shelves', { name: 'mine' })];
+  const books = [
+    { title: 'Ash "1"', price: '1.50', sold_at: '2026-01-01T10:00:00Z', genres: ['crime'], extra: { a: 1 }, shelves },
+    { title: 'Ø, {🌳}\\\u001e', price: '2.50', sold_at: '2026-01-02T10:00:00Z', genres: ['poetry'], extra: [null] },
+  ];
+  for (const book of books) await add('books', book);
+  const calls = books.flatMap(({ title, price, sold_at, genres, extra }) =>
+    [
+      where('title', 'eq', title),
+      where('title', 'ne', title),
+      where('price', 'eq', price),
+      where('extra', 'eq', extra),
+      where('genres', 'eq', genres),
+      where('genres', 'contains', genres[0]),
+      { field: 'title', op: 'in', values: [title] },
+      { field: 'sold_at', op: 'in', values: [sold_at.slice(0, 10)] },
+    ].map((condition) => ({ filter: [condition] })),
+  );
+  const alone = [];
+  for (const args of [...calls, ...calls]) alone.push(await call('books_list', args));
+  expect(alone.map(({ records }) => records?.length)).toEqual(alone.map(() => 1));
+  expect(await together('member', calls, 'books')).toEqual(alone.slice(0, calls.length));
+});
+
 test('a shared statement that overruns is left, and its members run by themselves', async () => {
   const calls = [starsOf(1), starsOf(2)];
   const alone = [];
@@ -51,7 +76,7 @@ test('a shared statement that overruns is left, and its members run by themselve
   await holder.query('begin; lock table reviews');
   const waiting = together('member', calls);
   await eventually(async () => {
-    expect(await statementsLike('select input.n as "#n"%')).toHaveLength(1);
+    expect(await statementsLike('select sharer.n as "#n"%')).toHaveLength(1);
     expect(await statementsLike('select (concat%')).toHaveLength(2);
   });
   await holder.query('rollback');

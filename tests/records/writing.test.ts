@@ -206,6 +206,18 @@ describe('batch', () => {
     expect(changes).toHaveLength(4);
   });
 
+  test('like creates each keep their own links, in the record and in its change row', async () => {
+    const shelves = [await add('shelves', { name: 'even' }), await add('shelves', { name: 'odd' })];
+    const { results } = await call('batch', { calls: books('Shelved', (n) => ({ shelves: [shelves[n % 2]] })) });
+    const wanted = [...shelves, ...shelves].map((id) => ({ shelves: [id] }));
+    expect(results.map(({ record }: any) => record)).toMatchObject(wanted);
+    expect(
+      await sql(
+        `select after->'shelves' as shelves from system.record_changes where after->>'title' = 'Shelved' order by id`,
+      ),
+    ).toEqual(wanted);
+  });
+
   test('like creates may refer to each other', async () => {
     const calls = books('Series', (n) => ({ sequel: n === 0 ? null : { $result: n - 1 } }));
     const made = (await call('batch', { calls })).results.map(({ record }: any) => record);

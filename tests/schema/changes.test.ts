@@ -42,6 +42,20 @@ test('relations may form a cycle, and a junction is keyed both ways', async () =
   ]);
 });
 
+test('a relation’s index ends in the key, unless the relation is unique', async () => {
+  const { apply, sql } = await workbench();
+  async function indexesWith(options: object) {
+    await apply(notes([link('parent', 'notes', options)]));
+    const rows = await sql(`select indexdef from pg_indexes where tablename = 'notes' and indexdef like '%(parent%'`);
+    return rows.map(({ indexdef }) => indexdef.replace(/INDEX .* USING btree /, ''));
+  }
+  expect(await indexesWith({})).toEqual(['CREATE (parent, id)']);
+  await sql('insert into notes (parent) values (null), (1)');
+  expect(await indexesWith({ indexed: true })).toEqual(['CREATE (parent, id)']);
+  expect(await indexesWith({ unique: true })).toEqual(['CREATE UNIQUE (parent)']);
+  expect(await indexesWith({ indexed: false })).toEqual(['CREATE (parent, id)']);
+});
+
 test("question marks and quotes in an author's SQL and options reach PostgreSQL unchanged", async () => {
   const { apply, sql } = await workbench();
   const odd = String.raw`why? it's \? $1`;

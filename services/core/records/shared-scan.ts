@@ -3,10 +3,9 @@ import pg from 'pg';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
 import type { CallContext } from '../context.js';
 import type { TableAccess } from '../policy/table-access.js';
-import { compile } from './plans.js';
 import { scan } from './query.js';
 import { Scope } from './scope.js';
-import { inputSql, SingleStatement } from './statement.js';
+import { GroupStatement, inputSql, SingleStatement } from './statement.js';
 
 /** What is known of the queries that have one SQL text and differ only in their values. */
 interface Shape {
@@ -53,10 +52,8 @@ async function tryTogether(scans: readonly Scan[]): Promise<unknown[][] | undefi
   const { context, access, build, shape } = scans[0] as Scan;
   const { database } = context.core;
   // Built the same way, it takes the same values in the same order.
-  shape.groupSql ??= compile(database, (statement) => {
-    const one = build(new Scope(access, statement));
-    return `select input.n as "#n", found.* from (${inputSql()}) input, lateral (${one}) found`;
-  }).sql;
+  shape.groupSql ??= `select sharer.n as "#n", found.* from (${inputSql()}) sharer,
+    lateral (${build(new Scope(access, new GroupStatement(database, 'sharer')))}) found`;
   const values = JSON.stringify(scans.map(({ statement }) => statement.values));
   const sql = shape.groupSql;
   const { id } = context.caller;

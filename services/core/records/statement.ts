@@ -55,14 +55,21 @@ export class SingleStatement extends Statement {
  */
 export class GroupStatement<Served extends Member> extends Statement<Served> {
   readonly #binders: ((member: Served) => Parameter)[] = [];
+  readonly #input: string;
+
+  /** A statement that may hold another's SQL needs its own name for `input`, or it would read the other's values. */
+  constructor(database: Database, input: string = 'input') {
+    super(database);
+    this.#input = input;
+  }
 
   bind(valueOf: (member: Served) => Parameter, castType: string): string {
-    return `(input.m->>${this.#binders.push(valueOf) - 1})::${castType}`;
+    return `(${this.#input}.m->>${this.#binders.push(valueOf) - 1})::${castType}`;
   }
 
   override value(value: Parameter, castType: string): string {
     if (!Array.isArray(value)) return super.value(value, castType);
-    return `array(select jsonb_array_elements_text(input.m->${this.#binders.push(() => value) - 1}))::${castType}`;
+    return `array(select jsonb_array_elements_text(${this.#input}.m->${this.#binders.push(() => value) - 1}))::${castType}`;
   }
 
   get isBound(): boolean {
