@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { commandOnce } from '../../scripts/servers/redis.js';
 import { bearer, mcpToken, postJson, startStack, type Stack } from '../support/index.js';
@@ -78,6 +79,23 @@ test('a caller who had room a moment ago is held to the limit exactly, and gets 
   expect(replies.filter(({ body }) => body.result)).toHaveLength(4);
   const [dayKey] = await redis('keys', 'postern:shop:limit:*:day');
   expect(await redis('get', dayKey)).toBe('6');
+});
+
+test('a burst that the minute refuses is never told to wait for the day', async () => {
+  const gateway = stack.gateways[0]!;
+  async function heldBack(role: string) {
+    gateway.freeze();
+    const sent = Promise.all(Array.from({ length: 150 }, (_, id) => stack.post(role, list(id))));
+    await sleep(500);
+    gateway.thaw();
+    return sent;
+  }
+  // Once the connections are open, the requests are read in one turn, as several groups that are counted together.
+  await heldBack('viewer');
+  await burst(2);
+  const refusals = (await heldBack('member')).filter(({ status }) => status === 429);
+  expect(refusals).toHaveLength(146);
+  expect(Math.max(...refusals.map(({ headers }) => Number(headers.get('retry-after'))))).toBeLessThanOrEqual(60);
 });
 
 test('each token has its own quota, and no key in Redis holds one', async () => {

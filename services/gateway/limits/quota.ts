@@ -58,8 +58,13 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
   const local = new RateLimiterMemory(counting);
   const shared = redis && new RateLimiterRedis({ ...counting, storeClient: redis, rejectIfRedisNotReady: true });
   const inProcess = fallback('limits', 'Rate limits are counted in this process alone');
-  /** Callers last seen with over half of both windows left. Both are charged at once, and any excess is taken back. */
-  const roomy = new LRUCache<string, true>({ max: 10_000, ttl: SECONDS.minute * 1000 });
+  /**
+   * What a caller may still ask for before half of either window is gone, as last seen here. Within that, both are
+   * charged at once, and any excess is taken back. A burst uses it up before Redis has answered, so that refused calls
+   * neither crowd the day's count nor start reads.
+   */
+  const rooms = new LRUCache<string, { left: number }>({ max: 10_000, ttl: SECONDS.minute * 1000 });
+  const hasRoom = (key: string): boolean => (rooms.get(key)?.left ?? -1) >= 0;
 
   async function add(key: string, points: number, seconds: number, first: RateLimiterAbstract): Promise<Count> {
     try {
@@ -109,7 +114,7 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
     const addToDay = (points: number, counter: RateLimiterAbstract): Promise<Count> =>
       add(`${key}:day`, points, SECONDS.day, counter);
     const addedToMinute = add(`${key}:minute`, sum(costs), SECONDS.minute, shared ?? local);
-    const ahead = roomy.has(caller) ? addToDay(sum(costs), shared ?? local) : undefined;
+    const ahead = hasRoom(caller) ? addToDay(sum(costs), shared ?? local) : undefined;
     const minute = await addedToMinute;
     const byMinute = judge('minute', costs, minute);
     // The day is charged only for what the minute admitted, or refused calls would spend it.
@@ -117,9 +122,9 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
     const excess = sum(costs) - sum(dayCosts);
     let day = await (ahead ?? addToDay(sum(dayCosts), minute.counter));
     if (ahead && excess > 0) day = await takeBack(`${key}:day`, excess, day);
-    if (minute.result.consumedPoints < limits.minute / 2 && day.result.consumedPoints < limits.day / 2)
-      roomy.set(caller, true);
-    else roomy.delete(caller);
+    rooms.set(caller, {
+      left: Math.min(limits.minute / 2 - minute.result.consumedPoints, limits.day / 2 - day.result.consumedPoints),
+    });
     const verdicts = judge('day', dayCosts, day).map((ofDay, index) => {
       const ofMinute = byMinute[index]!;
       if (!ofMinute.admitted) return costs[index]! > ofDay.remaining ? { ...ofDay, admitted: false } : ofMinute;
@@ -136,9 +141,15 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
     return verdicts;
   }
 
+  const chargeGrouped = groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key });
+
   return {
     capacity: Math.min(limits.minute, limits.day),
-    hasRoom: (key) => roomy.has(key),
-    charge: groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key }),
+    hasRoom,
+    charge(charge) {
+      const room = rooms.get(charge.key);
+      if (room) room.left -= charge.cost;
+      return chargeGrouped(charge);
+    },
   };
 }
