@@ -60,6 +60,14 @@ test('the printed settings work as they are', async () => {
   const [bridged, direct] = await Promise.all([client.listTools(), overHttp.listTools()]);
   expect(bridged.tools.map(({ name }) => name)).toContain('helpdesk_tickets_create');
   expect(bridged).toEqual(direct);
+
+  // Side by side: each writes while the other does, and reads what the other wrote.
+  const clients = [client, overHttp];
+  const labels = async (by: Client, verb: string, args: Record<string, unknown>): Promise<any> =>
+    (await by.callTool({ name: `helpdesk_labels_${verb}`, arguments: args })).structuredContent;
+  const made = await Promise.all(clients.map((by, n) => labels(by, 'create', { data: { name: `côté ${n}` } })));
+  const seen = await Promise.all(clients.map((by, n) => labels(by, 'list', { search: `côté ${1 - n}` })));
+  expect(seen.map(({ records }) => records)).toEqual([[made[1].record], [made[0].record]]);
   await Promise.all([client.close(), overHttp.close()]);
 });
 
