@@ -1,9 +1,10 @@
-import { execSync } from 'node:child_process';
+import { execSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import {
   callTool,
   connectLegacy,
@@ -69,6 +70,17 @@ test('the printed settings work as they are', async () => {
   const seen = await Promise.all(clients.map((by, n) => labels(by, 'list', { search: `côté ${1 - n}` })));
   expect(seen.map(({ records }) => records)).toEqual([[made[1].record], [made[0].record]]);
   await Promise.all([client.close(), overHttp.close()]);
+});
+
+test('the bridge exits when its client dies, which closes both pipes at once', async () => {
+  const { command, args, env } = JSON.parse(printedFor('Claude Desktop')).mcpServers.helpdesk;
+  const bridge = spawn(command, args, { env });
+  onTestFinished(() => void bridge.kill('SIGKILL'));
+  bridge.stdin.write('{"jsonrpc":"2.0","id":1,"method":"ping"}\n');
+  await once(bridge.stdout, 'data');
+  bridge.stdout.destroy();
+  bridge.stdin.destroy();
+  expect(await once(bridge, 'exit', { signal: AbortSignal.timeout(10_000) })).toEqual([0, null]);
 });
 
 test('each role sees its own part of the sample rows', async () => {

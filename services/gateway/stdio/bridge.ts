@@ -85,6 +85,7 @@ export function bridgeStdio(answer: Answerer): Bridge {
     split(Buffer.from('\n'));
     stopReading();
   });
-  stdout.on('drain', pace).on('error', stopReading);
+  // Stopping writes once more, so doing it for each failed write would never end.
+  stdout.on('drain', pace).on('error', () => reading && stopReading());
   return { closed, stopReading };
 }
