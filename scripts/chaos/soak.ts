@@ -14,6 +14,9 @@ const ALLOWED_GROWTH = 1.1;
 const MEASURES = { heap: 'nodejs_heap_size_used_bytes', resident: 'process_resident_memory_bytes' };
 /** V8 resizes it by over 100 MB as it sees fit, which would hide a leak or pass for one. */
 const FIXED_YOUNG_GENERATION = ['--min-semi-space-size=16', '--max-semi-space-size=16'];
+/** Under a light load V8 may leave old garbage for longer than the whole run, and that too would pass for a leak. */
+const REGULAR_COLLECTIONS = ['--expose-gc', '--import=data:text/javascript,setInterval(gc,10000).unref()'];
+const nodeFlags = [...FIXED_YOUNG_GENERATION, ...REGULAR_COLLECTIONS];
 
 const { values } = parseArgs({ options: { minutes: { type: 'string' }, rate: { type: 'string' } } });
 const positive = z.coerce.number().positive();
@@ -28,7 +31,7 @@ function floors(samples: readonly number[]): number[] {
 }
 
 const seededNotes = Math.ceil(minutes * 60 * rate);
-await withDeployment({ gateways: 2, cores: 2, seededNotes, nodeFlags: FIXED_YOUNG_GENERATION }, async (deployment) => {
+await withDeployment({ gateways: 2, cores: 2, seededNotes, nodeFlags }, async (deployment) => {
   const series = (['gateways', 'cores'] as const).flatMap((service) =>
     deployment[service].flatMap(({ url }, index) =>
       Object.entries(MEASURES).map(([measure, metric]) => ({
