@@ -1,10 +1,10 @@
+import { text } from '../support/fields.js';
+
 export const ALL_ACTIONS = ['record.read', 'record.create', 'record.update', 'record.delete'];
 
 export function agent(name: string, rest: object = {}) {
   return { name, role: 'member', systemPrompt: 'You keep the desk.', limits: { maxActionsPerMinute: 1000 }, ...rest };
 }
-
-const text = (name: string) => ({ name, type: 'single-line-text' });
 
 export function deskApp(...agents: object[]) {
   return {

@@ -2,10 +2,10 @@ import { QueryClient } from '@tanstack/react-query';
 import { createTRPCClient, httpBatchLink, httpBatchStreamLink, httpLink } from '@trpc/client';
 import { createTRPCOptionsProxy } from '@trpc/tanstack-react-query';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { text } from '../support/fields.js';
 import { apiToken, bearer, mcpToken, postJson, startStack, trpcClient, type Stack } from '../support/index.js';
 
 const FRONTEND = 'https://app.example.com';
-const text = (name: string, more = {}) => ({ name, type: 'single-line-text', ...more });
 const app = {
   name: 'shop',
   tables: [

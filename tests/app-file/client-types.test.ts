@@ -3,8 +3,9 @@ import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { automation, step } from '../automations/build.js';
+import { link, text } from '../support/fields.js';
 import { appFile, runCli } from '../support/index.js';
-import { link, table, text, writeFiles } from './support.js';
+import { table, writeFiles } from './support.js';
 
 const addTag = (title: string) => step('add', 'record.create', { table: 'tags', data: { title } });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { errorsOf, load, table, text } from './support.js';
+import { text } from '../support/fields.js';
+import { errorsOf, load, table } from './support.js';
 
 const auth = { strategies: [{ type: 'emailAndPassword' }], roles: [{ name: 'editor' }], groups: [{ name: 'north' }] };
 const fields = [text('owner'), { name: 'size', type: 'integer' }, { name: 'state', type: 'status', options: ['open'] }];

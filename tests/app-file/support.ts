@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { loadApp } from '../../services/core/app/load-app.js';
 import { SetupError } from '../../shared/errors.js';
+import { text } from '../support/fields.js';
 import { appFile, freshFolder } from '../support/index.js';
 
 /** Writes the files into a new folder and gives the path of the first. */
@@ -31,11 +32,4 @@ export async function errorsAt(path: string) {
 
 export const errorsOf = (app: object) => errorsAt(appFile({ name: 'shop', ...app }));
 
-export const text = (name: string, more = {}) => ({ name, type: 'single-line-text', ...more });
-export const link = (name: string, relatedTable: string, more = {}) => ({
-  name,
-  type: 'relationship',
-  relatedTable,
-  ...more,
-});
 export const table = (name: string, fields: object[] = [text('title')], more = {}) => ({ name, fields, ...more });

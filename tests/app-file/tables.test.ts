@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { errorsOf, link, load, table, text } from './support.js';
+import { link, text } from '../support/fields.js';
+import { errorsOf, load, table } from './support.js';
 
 const loadTables = async (...tables: object[]) => Object.fromEntries((await load({ tables })).tables);
 const names = (fields: readonly { name: string }[]) => fields.map(({ name }) => name);

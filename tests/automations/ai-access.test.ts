@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { text } from '../support/fields.js';
 import { startStack, type Stack } from '../support/index.js';
 import { automation, returning, step } from './build.js';
 
-const text = (name: string) => ({ name, type: 'single-line-text' });
 const read = (table: string, more = {}) => step('found', 'record.read', { table, id: 1, ...more });
 const taking = (name: string, properties: object, action: object, schema = {}) =>
   automation(name, {}, [action], { trigger: { inputSchema: { type: 'object', properties, ...schema } } });

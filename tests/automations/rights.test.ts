@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { text } from '../support/fields.js';
 import { eventually, startStack, type Stack } from '../support/index.js';
 import { addNote, automation, NOTES, returning, step, where } from './build.js';
 
 const nothing = [step('one', 'data.set', { value: 1 })];
 const forRole = (requiredRole?: string, more = {}) => ({ trigger: { requiredRole }, ...more });
-const text = (name: string) => ({ name, type: 'single-line-text' });
 const readPay = (more = {}) => step('pay', 'record.read', { table: 'payroll', id: 1, ...more });
 const addPay = (more = {}) => step('pay', 'record.create', { table: 'payroll', data: { person: 'New' }, ...more });
 const readClient = step('client', 'record.read', { table: 'clients', id: 1 });

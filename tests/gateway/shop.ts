@@ -1,7 +1,6 @@
 import { expect } from 'vitest';
+import { text } from '../support/fields.js';
 import { eventually, type Stack } from '../support/index.js';
-
-const text = (name: string, more = {}) => ({ name, type: 'single-line-text', ...more });
 
 export const SHOP = {
   name: 'shop',

@@ -1,8 +1,7 @@
 import { afterAll, beforeAll } from 'vitest';
+import { link, text } from '../support/fields.js';
 import { startStack, type Stack } from '../support/index.js';
 
-const text = (name: string, more = {}) => ({ name, type: 'single-line-text', ...more });
-const to = (name: string, relatedTable: string, more = {}) => ({ name, type: 'relationship', relatedTable, ...more });
 const owner = { name: 'owner', type: 'created-by' };
 const ownRows = { when: { field: 'owner', operator: 'eq', value: '$currentUser.id' } };
 
@@ -27,9 +26,9 @@ export const LIBRARY = {
         { name: 'genres', type: 'multi-select', options: ['crime', 'poetry', 'travel'] },
         { name: 'margin', type: 'integer' },
         text('private_note'),
-        to('author', 'authors', { reciprocalField: 'books', onDelete: 'restrict' }),
-        to('sequel', 'books', { onDelete: 'set-null' }),
-        to('shelves', 'shelves', { relationType: 'many-to-many' }),
+        link('author', 'authors', { reciprocalField: 'books', onDelete: 'restrict' }),
+        link('sequel', 'books', { onDelete: 'set-null' }),
+        link('shelves', 'shelves', { relationType: 'many-to-many' }),
       ],
       constraints: [{ name: 'stock_is_real', check: 'copies >= 0' }],
       permissions: { fields: ['margin', 'private_note'].map((field) => ({ field, read: ['admin'] })) },
@@ -39,8 +38,8 @@ export const LIBRARY = {
       name: 'reviews',
       fields: [
         { name: 'stars', type: 'integer' },
-        to('book', 'books', { reciprocalField: 'reviews', onDelete: 'cascade' }),
-        to('shelf', 'shelves'),
+        link('book', 'books', { reciprocalField: 'reviews', onDelete: 'cascade' }),
+        link('shelf', 'shelves'),
         owner,
       ],
       rowLevelPermissions: { read: ownRows },

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { loadApp } from '../../services/core/app/load-app.js';
 import { describeConstraint } from '../../services/core/schema/constraints.js';
+import { link, text } from '../support/fields.js';
 import { appFile } from '../support/index.js';
-import { link, notes, text, workbench } from './workbench.js';
+import { notes, workbench } from './workbench.js';
 
 const DESTRUCTIVE = { allowDestructive: true };
 const status = (options: string[], rest = {}) => ({ name: 'status', type: 'single-select', options, ...rest });

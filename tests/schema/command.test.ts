@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { text } from '../support/fields.js';
 import { appFile, freshDatabase, freshFolder, runCli } from '../support/index.js';
-import { notes, text } from './workbench.js';
+import { notes } from './workbench.js';
 
 test.each([
   ['PostgreSQL', async () => ({ DATABASE_URL: await freshDatabase() })],

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { link, notes, text, workbench } from './workbench.js';
+import { link, text } from '../support/fields.js';
+import { notes, workbench } from './workbench.js';
 
 const APP = notes([text('title')]);
 const auth = { strategies: [{ type: 'emailAndPassword' }] };

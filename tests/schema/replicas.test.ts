@@ -1,7 +1,8 @@
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { link, text } from '../support/fields.js';
 import { eventually } from '../support/index.js';
-import { link, notes, text, workbench } from './workbench.js';
+import { notes, workbench } from './workbench.js';
 
 const status = (options: string[], rest = {}) => ({ name: 'status', type: 'single-select', options, ...rest });
 

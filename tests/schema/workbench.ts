@@ -6,14 +6,6 @@ import { migrate, type MigrateOptions } from '../../services/core/schema/migrate
 import { TEST_SECRETS } from '../support/core.js';
 import { appFile, freshDatabase, sqlOn } from '../support/index.js';
 
-export const text = (name: string, options = {}) => ({ name, type: 'single-line-text', ...options });
-export const link = (name: string, relatedTable: string, options = {}) => ({
-  name,
-  type: 'relationship',
-  relatedTable,
-  ...options,
-});
-
 /** An app with one table, `notes`. */
 export const notes = (fields: object[], table = {}) => ({
   name: 'desk',
