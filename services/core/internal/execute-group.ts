@@ -1,6 +1,7 @@
 import { PosternError, type ErrorBody } from '../../../shared/errors.js';
 import { HEARTBEAT_MS, type ExecuteInput } from '../../../shared/internal-api.js';
 import { log } from '../../../shared/log.js';
+import type { Outcome } from '../../../shared/operation.js';
 import { encodeFrame, type Finished } from '../../../shared/outcome-frames.js';
 import type { Core } from '../context.js';
 import { execute } from '../operations.js';
@@ -25,7 +26,7 @@ export async function* executeGroup(core: Core, { callers, calls }: ExecuteInput
   let wake: (() => void) | undefined;
   let heartbeat: NodeJS.Timeout | undefined;
 
-  function finish(...[index, outcome]: Finished): void {
+  function finish(index: number, outcome: Outcome): void {
     log.debug({ callId: calls[index]![0], failed: 'error' in outcome }, 'Executed a call');
     finished.push([index, outcome]);
     if (--running === 0) wake?.();

@@ -14,6 +14,10 @@ import { internalRouter } from './router.js';
 
 const MAX_KNOWN_TOKENS = 10_000;
 const STREAM_HEADERS = { 'content-type': FRAMES, 'x-accel-buffering': 'no' };
+/** Every procedure is asked for by POST, so its type comes from the router. */
+const PROCEDURE_TYPES = new Map(
+  Object.entries(internalRouter._def.procedures).map(([path, { _def }]) => [path, _def.type]),
+);
 
 function refuse(response: ServerResponse, status: number, message: string): void {
   sendJson(response, status, JSON.stringify({ error: { message } }));
@@ -28,8 +32,7 @@ async function answer(core: Core, path: string, body: Buffer, response: ServerRe
     const data: unknown = await callTRPCProcedure({
       router: internalRouter,
       path,
-      type: path === 'execute' ? 'subscription' : 'mutation',
-      allowMethodOverride: true,
+      type: PROCEDURE_TYPES.get(path) ?? 'query',
       ctx: { core },
       getRawInput: async () => JSON.parse(body.toString()),
       signal: undefined,

@@ -10,7 +10,7 @@ import { idOf, keyMatchSql, notFound, parseAddress, type KeyedMember } from './r
 import { recordSql } from './record-sql.js';
 import { Scope } from './scope.js';
 import { followsRelations, parseSelection } from './selection.js';
-import { inputSql } from './statement.js';
+import { byPlace, inputSql } from './statement.js';
 
 interface Read extends KeyedMember {
   readonly plan: Plan<KeyedMember>;
@@ -27,10 +27,8 @@ const MAX_EXPANDED_BYTES = 4 * 1024 * 1024;
 const readTogether = groupByTurn(
   async (reads: Read[]): Promise<(Found['json'] | undefined)[]> => {
     const { sql, statement } = (reads[0] as Read).plan;
-    const records = Array.from<Found['json'] | undefined>({ length: reads.length });
-    for (const { n, json } of await statement.database.query<Found>(sql, [statement.encode(reads)]))
-      records[n - 1] = json;
-    return records;
+    const rows = await statement.database.query<Found>(sql, [statement.encode(reads)]);
+    return byPlace(rows, reads.length).map((found) => found?.json);
   },
   { maxSize: 128, keyOf: ({ plan }) => plan },
 );

@@ -90,10 +90,11 @@ export function sharedScan<Row>(
   build: Scan['build'],
   outline: Scan['build'] = build,
 ): Promise<Row[]> {
+  if (context.transaction) return scan(context, access, build);
   const { database } = context.core;
   const statement = new SingleStatement(database, context);
   const key = outline(new Scope(access, statement));
-  if (context.transaction || statement.planEachTime) return scan(context, access, build);
+  if (statement.planEachTime) return scan(context, access, build);
   let shape = shapes.get(key);
   if (!shape) {
     const sql = build(new Scope(access, new SingleStatement(database, context)));

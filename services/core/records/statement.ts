@@ -85,3 +85,10 @@ export class GroupStatement<Served extends Member> extends Statement<Served> {
 export function inputSql(members: string = '$1::jsonb'): string {
   return `select m, n::int from jsonb_array_elements(${members}) with ordinality as members(m, n) where sign(n) = 1`;
 }
+
+/** Each member's row, by its place `n` in `input`. */
+export function byPlace<Row extends { readonly n: number }>(rows: readonly Row[], length: number): (Row | undefined)[] {
+  const placed = Array.from<Row | undefined>({ length });
+  for (const row of rows) placed[row.n - 1] = row;
+  return placed;
+}

@@ -11,7 +11,7 @@ import { retryPause, type CoreConnection } from './connection.js';
 import { CoreFailure } from './link.js';
 
 const MAX_GROUP = 64;
-/** A request over this size travels alone, which caps a group at 4 MB. */
+/** A request over this size travels alone, which caps a group at 2 MB. */
 const GROUPED_BYTES = 32 * 1024;
 /** A table call may wait for a connection and a lock, then run a few statements. Longer work sends heartbeats. */
 const PATIENCE = { silenceMs: 2.5 * LIMITS.statementMs };

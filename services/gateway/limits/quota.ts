@@ -111,17 +111,18 @@ export function createQuota(limits: Record<Window, number>, app: AppWatcher, red
     const caller = charges[0]!.key;
     const key = `${app.summary.name}:limit:${caller}`;
     const costs = charges.map(({ cost }) => cost);
+    const total = sum(costs);
     const addToDay = (points: number, counter: RateLimiterAbstract): Promise<Count> =>
       add(`${key}:day`, points, SECONDS.day, counter);
-    const addedToMinute = add(`${key}:minute`, sum(costs), SECONDS.minute, shared ?? local);
-    const ahead = hasRoom(caller) ? addToDay(sum(costs), shared ?? local) : undefined;
+    const addedToMinute = add(`${key}:minute`, total, SECONDS.minute, shared ?? local);
+    const ahead = hasRoom(caller) ? addToDay(total, shared ?? local) : undefined;
     const minute = await addedToMinute;
     const byMinute = judge('minute', costs, minute);
     // The day is charged only for what the minute admitted, or refused calls would spend it.
     const dayCosts = costs.map((cost, index) => (byMinute[index]!.admitted ? cost : 0));
-    const excess = sum(costs) - sum(dayCosts);
-    let day = await (ahead ?? addToDay(sum(dayCosts), minute.counter));
-    if (ahead && excess > 0) day = await takeBack(`${key}:day`, excess, day);
+    const dayTotal = sum(dayCosts);
+    let day = await (ahead ?? addToDay(dayTotal, minute.counter));
+    if (ahead && dayTotal < total) day = await takeBack(`${key}:day`, total - dayTotal, day);
     rooms.set(caller, {
       left: Math.min(limits.minute / 2 - minute.result.consumedPoints, limits.day / 2 - day.result.consumedPoints),
     });

@@ -4,6 +4,7 @@ import { LOCK_TIMEOUT_MS } from '../../database/database.js';
 import type { Plan } from '../plans.js';
 import { queryFor } from '../query.js';
 import { idOf } from '../record-id.js';
+import { byPlace } from '../statement.js';
 import type { Write, Written } from './write.js';
 
 interface Planned {
@@ -29,12 +30,6 @@ export function runAll({ sql, statement }: Plan<Write>, writes: readonly Write[]
 
 async function runAlone({ plan, write }: Planned): Answer {
   return (await runAll(plan, [write]))[0];
-}
-
-function byPlace(rows: readonly Written[], length: number): (Written | undefined)[] {
-  const placed = Array.from<Written | undefined>({ length });
-  for (const row of rows) placed[row.n - 1] = row;
-  return placed;
 }
 
 /** One statement and one commit for all. If PostgreSQL refuses it nothing was stored, so the halves can try again. */
