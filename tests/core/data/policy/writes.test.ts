@@ -52,7 +52,7 @@ async function send({ world, role, surface, mode }: any, calls: any[]) {
   return { result: error?.code ?? comparable(result), message: error?.message };
 }
 
-const GUARDED = ['create', 'update', 'delete', 'link', 'cascade', 'set-null'];
+const GUARDED = ['create', 'update', 'delete', 'link', 'lost link', 'cascade', 'set-null'];
 const DONE = [
   'link from items',
   'link from tags',
@@ -71,6 +71,7 @@ const REFUSED = [
   'link refused by a table rule',
   'link refused by a row rule',
   'cascade refused by a rule',
+  'hidden link',
   'restrict',
   'batch refused midway',
   'old parent refused',
