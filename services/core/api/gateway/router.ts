@@ -28,12 +28,10 @@ export const internalRouter = router({
     return { name, version, description, revision, roles, hasAuth, claimPaths };
   }),
 
-  catalog: procedure
-    .input(fromGateway<Audience>())
-    .query(({ ctx: { core }, input }): Catalog => ({
-      ...buildCatalog(core.app, input, FROM_MCP),
-      queryEnabled: core.config.MCP_QUERY_ENABLED,
-    })),
+  catalog: procedure.input(fromGateway<Audience>()).query(({ ctx: { core }, input }): Catalog => ({
+    ...buildCatalog(core.app, input, FROM_MCP),
+    queryEnabled: core.config.MCP_QUERY_ENABLED,
+  })),
 
   explainHiddenTool: procedure
     .input(fromGateway<{ audience: Audience; name: string }>())
