@@ -65,6 +65,10 @@ export interface CatalogTable extends RiskDeclaration {
   readonly verbs: readonly TableVerb[];
   /** The verbs that can change any table with `requireConfirmation`, directly or through links or a cascade. */
   readonly confirmedVerbs?: readonly TableVerb[];
+  /** The verbs that may be held for a person's approval. */
+  readonly approvalVerbs?: readonly TableVerb[];
+  /** `per` is in words, such as "1 hour". */
+  readonly budgets?: readonly { readonly verbs: readonly TableVerb[]; readonly rows: number; readonly per: string }[];
   /** What the bulk tool may do to it, if anything. */
   readonly bulk?: { readonly verbs: readonly BulkVerb[]; readonly maxRows: number };
   /** The messages of its guards, less those that read what the audience cannot. */
@@ -87,6 +91,8 @@ export interface CatalogRunnable extends RiskDeclaration {
   readonly input: PortableSchema;
   readonly writes: boolean;
   readonly outbound: boolean;
+  /** A run may be held for a person's approval. */
+  readonly mayNeedApproval?: true;
 }
 
 /** What one audience may use, and nothing else. */
@@ -97,6 +103,8 @@ export interface Catalog {
   readonly timeZone: string;
   readonly tables: readonly CatalogTable[];
   readonly runnables: readonly CatalogRunnable[];
+  /** Some call in the app may need approval. A caller who can no longer make one may still have a request. */
+  readonly hasApprovals?: true;
   /** False where the core runs no queries. */
   readonly queryEnabled?: boolean;
 }

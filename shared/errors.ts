@@ -4,6 +4,8 @@ export const ERROR_CODES = [
   'forbidden',
   'conflict',
   'precondition_failed',
+  'approval_pending',
+  'limit_reached',
   'failed',
   'unavailable',
 ] as const;
@@ -14,6 +16,8 @@ export interface ErrorBody {
   readonly code: ErrorCode;
   readonly message: string;
   readonly field?: string;
+  /** With `approval_pending`: the request that was made. */
+  readonly approval?: { readonly id: string; readonly url: string; readonly expiresAt: string };
 }
 
 /** What admins read in the audit trail of why a call failed. It may name what the caller cannot see. */

@@ -31,6 +31,8 @@ export const LIMITS = {
   /** The other records that the cascades of one bulk delete reach. */
   bulkCascadeRows: 50_000,
   bulkCallMs: 120_000,
+  /** Of the records, before and after, in one request for approval. */
+  approvalBytes: 32 * 1024 * 1024,
   idempotencyKeyLength: 200,
 } as const;
 

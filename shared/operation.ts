@@ -63,6 +63,12 @@ export interface WhoamiOperation {
   readonly args: unknown;
 }
 
+/** Asks what has become of the caller's own requests for approval. */
+export interface ApprovalsOperation {
+  readonly kind: 'approvals';
+  readonly args: unknown;
+}
+
 /** One change to all the records that match a condition. */
 export interface BulkOperation {
   readonly kind: 'bulk';
@@ -75,7 +81,13 @@ export interface BulkOperation {
 
 /** What the core is asked to do, whichever interface the request came through. */
 export type Operation =
-  TableOperation | RunOperation | BatchOperation | BulkOperation | QueryOperation | WhoamiOperation;
+  | TableOperation
+  | RunOperation
+  | BatchOperation
+  | BulkOperation
+  | QueryOperation
+  | WhoamiOperation
+  | ApprovalsOperation;
 
 export interface OperationResult {
   /** The result as JSON text, so that rows pass from PostgreSQL to the client without being parsed. */
@@ -89,7 +101,7 @@ export interface OperationResult {
 export type Outcome = OperationResult | Failure;
 
 export function onlyReads({ kind }: Operation): boolean {
-  return kind === 'read' || kind === 'list' || kind === 'query' || kind === 'whoami';
+  return kind === 'read' || kind === 'list' || kind === 'query' || kind === 'whoami' || kind === 'approvals';
 }
 
 /** Whether a run's arguments only ask for the next part of an earlier output. Some models fill in every argument. */

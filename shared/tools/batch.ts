@@ -6,6 +6,7 @@ import { combinedHints } from './hints.js';
 import { inputSchema } from './input-schema.js';
 import { appToolName } from './names.js';
 import { readCall, readObject, type EntityTools } from './read-call.js';
+import { APPROVAL_NOTICE } from './table-description.js';
 import type { EntityTool, ResolvedOperation, Tool } from './tool.js';
 
 function writesTable({ verb }: EntityTool): boolean {
@@ -55,12 +56,16 @@ export function batchTools(appName: string, tools: EntityTools): Tool[] {
   const batchable = [...tools.values()].filter((tool) => writesTable(tool) && !tool.needsConfirmation);
   if (batchable.length === 0) return [];
   const name = appToolName(appName, 'batch');
+  const mayWait = batchable.some(
+    ({ entity, verb }) => 'verbs' in entity && entity.approvalVerbs?.some((each) => each === verb),
+  );
   const definition = {
     name,
     title: 'Write several records at once',
     description:
       'Run create, update and delete tools in one transaction: all succeed or none does. ' +
-      'A value {"$result": 0} stands for the id from call 0.',
+      'A value {"$result": 0} stands for the id from call 0.' +
+      (mayWait ? ` ${APPROVAL_NOTICE}` : ''),
     inputSchema: inputSchema(BATCH_TOOL_ARGUMENTS),
     annotations: { ...combinedHints(batchable), idempotentHint: false },
   };

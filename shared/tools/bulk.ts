@@ -4,6 +4,7 @@ import { BULK_VERBS } from '../operation.js';
 import { BULK_ARGUMENTS } from './declarations.js';
 import { inputSchema } from './input-schema.js';
 import { appToolName } from './names.js';
+import { APPROVAL_NOTICE } from './table-description.js';
 import type { Tool } from './tool.js';
 
 /** Past this, the description names no table. A refusal suggests one. */
@@ -20,12 +21,14 @@ export function bulkTools(catalog: Catalog, { queryEnabled }: { readonly queryEn
   if (tables.length === 0) return [];
   const name = appToolName(catalog.appName, 'bulk');
   const listing = tables.map(offerText).join(', ');
+  const mayWait = tables.some(({ bulk, approvalVerbs }) => bulk!.verbs.some((verb) => approvalVerbs?.includes(verb)));
   const definition = {
     name,
     title: 'Change many records',
     description:
       'Update or delete all matching records, or none. ' +
-      (listing.length <= MAX_LISTING_LENGTH ? `Tables (most rows): ${listing}.` : 'Not every table allows it.'),
+      (listing.length <= MAX_LISTING_LENGTH ? `Tables (most rows): ${listing}.` : 'Not every table allows it.') +
+      (mayWait ? ` ${APPROVAL_NOTICE}` : ''),
     inputSchema: inputSchema(BULK_ARGUMENTS),
     annotations: {
       readOnlyHint: false,

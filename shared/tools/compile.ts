@@ -1,5 +1,6 @@
 import type { Catalog } from '../catalog.js';
 import { MOST_TOOLS } from '../limits.js';
+import { approvalsTool } from './approvals.js';
 import { batchTools } from './batch.js';
 import { bulkTools } from './bulk.js';
 import { discoveryTools } from './discovery.js';
@@ -59,6 +60,7 @@ export function compileTools(catalog: Catalog, options: ToolOptions): ToolSet {
     ...bulkTools(catalog, options),
     ...(query ? [queryTool(catalog, query, { exposeInternals, isCompact })] : []),
     whoamiTool(appName),
+    ...(catalog.hasApprovals ? [approvalsTool(appName)] : []),
   ];
   const full = [...own, ...appWide(false), ...internals];
   const isCompact = mode === 'auto' ? full.length > MOST_TOOLS : mode === 'compact';

@@ -139,6 +139,8 @@ export const BATCH_TOOL_ARGUMENTS = {
 
 export const WHOAMI_ARGUMENTS = {} as const satisfies Declaration;
 
+export const APPROVALS_ARGUMENTS = { id: { kind: 'text' } } as const satisfies Declaration;
+
 export const QUERY_ARGUMENTS = {
   sql: { kind: 'text', required: true },
   timeZone,

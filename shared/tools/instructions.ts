@@ -18,6 +18,11 @@ export function instructionsFor({ appName, tables }: Catalog, listed: readonly T
     about('batch', (batch) => `${batch} makes several writes succeed or fail together`),
     about('bulk', (bulk) => `To change every record that meets a condition, use ${bulk}, first with dryRun`),
     about('whoami', (whoami) => `${whoami} says who "me" is and what day it is`),
+    about(
+      'approvals',
+      (approvals) =>
+        `A call that answers approval_pending is not done yet and needs no repeat: give the user its url, and ask ${approvals} later`,
+    ),
     tables.some(({ narrowed }) => narrowed)
       ? 'Where a tool says that you may see only some records, say so in your answer: others may exist'
       : undefined,

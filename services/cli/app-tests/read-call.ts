@@ -59,7 +59,7 @@ function readBulk(section: Section, app: ApiApp): Operation | undefined {
 /** Reads a call such as `{ update: orders, id: 1, data: … }`. */
 export function readCall(
   section: Section,
-  shapes: CallShapes<Exclude<Operation['kind'], 'whoami'>>,
+  shapes: CallShapes<Exclude<Operation['kind'], 'whoami' | 'approvals'>>,
   app: ApiApp,
 ): Operation | undefined {
   const kind = readKind(section, shapes);

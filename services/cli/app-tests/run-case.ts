@@ -78,8 +78,8 @@ export async function runCase(core: ApiCore, { steps }: TestCase): Promise<CaseF
 function callText(operation: Operation): string {
   if (operation.kind === 'batch') return `batch of ${operation.calls.map(callText).join(', ')}`;
   if (operation.kind === 'bulk') return `bulk ${operation.target}`;
-  if (operation.kind === 'query' || operation.kind === 'whoami') return operation.kind;
-  return `${operation.kind} ${'table' in operation ? operation.table : operation.name}`;
+  if ('table' in operation) return `${operation.kind} ${operation.table}`;
+  return 'name' in operation ? `${operation.kind} ${operation.name}` : operation.kind;
 }
 
 export function failureText({ step: { section, operation, sender, via }, expected, got, reason }: CaseFailure): string {

@@ -20,9 +20,8 @@ function checkAgainstTools(app: ApiApp, caller: Caller, operation: Operation): v
   }
   function toolCall(call: Operation): ReturnType<typeof offered> {
     if ('table' in call) return offered(tableToolName(app.name, call.table, call.kind), call.args);
-    if (call.kind === 'bulk') return offered(appToolName(app.name, 'bulk'), call.args);
-    if (call.kind === 'query' || call.kind === 'whoami') return offered(appToolName(app.name, call.kind), call.args);
-    if (call.kind !== 'batch') return offered(runnableToolName(app.name, call.kind, call.name), call.args);
+    if ('name' in call) return offered(runnableToolName(app.name, call.kind, call.name), call.args);
+    if (call.kind !== 'batch') return offered(appToolName(app.name, call.kind), call.args);
     return offered(appToolName(app.name, 'batch'), { calls: call.calls.map(toolCall), dryRun: call.dryRun });
   }
   const { tool, arguments: args } = toolCall(operation);

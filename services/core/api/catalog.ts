@@ -7,10 +7,18 @@ import { accessFor, type Access } from '../data/policy/access.js';
 import { offeredRunnables } from '../features/automations/offer.js';
 import type { ApiApp } from './context.js';
 
+function asksForApproval({ automation, action }: ApiApp['runnables'], agents: ApiApp['agents']): boolean {
+  const runnables = [...automation.values(), ...action.values()];
+  const needs = ({ footprint }: (typeof runnables)[number]): boolean =>
+    footprint.requirements.length > 0 || (footprint.agent && [...agents.values()].some(({ approval }) => approval));
+  return runnables.some(needs);
+}
+
 const catalogOf = memoize(
-  (access: Access, { runnables }: ApiApp): Catalog => ({
+  (access: Access, { runnables, agents }: ApiApp): Catalog => ({
     ...tableCatalog(access),
     runnables: offeredRunnables(runnables, access),
+    ...(asksForApproval(runnables, agents) && { hasApprovals: true }),
   }),
   { cache: new WeakMap() },
 );

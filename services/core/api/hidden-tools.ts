@@ -16,6 +16,7 @@ export function explainHiddenTool(app: ApiApp, audience: Audience, name: string)
     return { reason: 'MCP_QUERY_ENABLED is false, or the caller has no table that a query can read.', denied: true };
   if (name === appToolName(app.name, 'bulk'))
     return { reason: 'The caller may list and change no table that has aiAccess.bulk.', denied: true };
+  if (name === appToolName(app.name, 'approvals')) return { reason: 'Nothing in the app needs approval.' };
   const runnables = [...app.runnables.automation.values(), ...app.runnables.action.values()];
   const runnable = runnables.find((each) => runnableToolName(app.name, each.kind, each.name) === name);
   if (!runnable && !tableToolsOf(app).has(name)) return { reason: 'The app has no such tool.' };

@@ -1,10 +1,15 @@
 import { LIMITS } from '../../../shared/limits.js';
-import type { Operation, OperationResult, RunOperation } from '../../../shared/operation.js';
+import { onlyReads, type Operation, type OperationResult, type RunOperation } from '../../../shared/operation.js';
 import { executeBulk } from '../data/bulk/execute.js';
 import { executeOnRecords, operationExecutor, withLimits } from '../data/operations.js';
+import { isCausedByAi } from '../data/origin.js';
 import { executeQuery } from '../data/queries/execute.js';
 import { Reads } from '../data/records/reads.js';
 import { executeWhoami } from '../data/queries/whoami.js';
+import { prepareToolCall } from '../features/agents/approved-call.js';
+import type { Perform } from '../features/approvals/apply.js';
+import { executeApprovals } from '../features/approvals/own-requests.js';
+import { supervise } from '../features/approvals/supervise.js';
 import { executeRun } from '../features/automations/execute-run.js';
 import type { ApiContext } from './context.js';
 
@@ -12,14 +17,27 @@ const executeRunnable = operationExecutor((context: ApiContext, operation: RunOp
   const uses = context.app.runnables[operation.kind].get(operation.name)?.footprint.uses ?? [];
   const tables = uses.map(({ table }) => table);
   const mayChange = uses.flatMap(({ action, table }) => (action === 'update' || action === 'delete' ? table : []));
-  return executeRun(withLimits({ ...context, mayChange, reads: new Reads() }, LIMITS.longCallMs, tables), operation);
+  const reads = context.reads instanceof Reads ? context.reads : new Reads();
+  return executeRun(withLimits({ ...context, mayChange, reads }, LIMITS.longCallMs, tables), operation);
 });
 
-/** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */
-export function execute(context: ApiContext, operation: Operation): Promise<OperationResult> {
+function dispatch(context: ApiContext, operation: Operation): Promise<OperationResult> {
   if (operation.kind === 'bulk') return executeBulk(context, operation);
   if (operation.kind === 'query') return executeQuery(context, operation);
   if (operation.kind === 'whoami') return executeWhoami(context, operation);
+  if (operation.kind === 'approvals') return executeApprovals(context, operation);
   const isOnRecords = 'table' in operation || operation.kind === 'batch';
   return isOnRecords ? executeOnRecords(context, operation) : executeRunnable(context, operation);
 }
+
+/** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */
+export function execute(context: ApiContext, operation: Operation): Promise<OperationResult> {
+  if (!isCausedByAi(context.origin) || onlyReads(operation)) return dispatch(context, operation);
+  return supervise(context, operation, (supervised) => dispatch(supervised, operation));
+}
+
+/** An approved call takes the same way as when it was new. */
+export const prepareApproved: Perform<ApiContext> = async (context, call, agent) =>
+  call.kind === 'tool'
+    ? prepareToolCall(context, agent!, call)
+    : { context, run: (approved) => execute(approved, call) };

@@ -1,16 +1,19 @@
 import memoize from 'memoize';
 import type { Catalog, CatalogField, CatalogRelation, CatalogTable } from '../../../shared/catalog.js';
 import { BULK_VERBS, type TableVerb } from '../../../shared/operation.js';
-import type { Field, Guard, Relation } from '../model/app.js';
+import type { App, Field, Guard, Relation } from '../model/app.js';
 import { everyField } from '../model/computed/fields.js';
+import { durationText } from '../model/duration.js';
 import { deletedMark } from '../model/field-rules.js';
 import { shortSqlType } from '../model/fields/sql-types.js';
 import type { ValueType } from '../model/fields/value-type.js';
 import type { Access } from './policy/access.js';
+import { hasApprovalRules, rulesReachedBy } from './policy/approval.js';
 import { maxBulkRows, whyNotBulk } from './policy/bulk.js';
 import { needsConfirmation } from './policy/confirmation.js';
+import type { TableAction } from './policy/effects.js';
 import { isNarrowed } from './policy/narrowed.js';
-import type { TableAccess } from './policy/table-access.js';
+import { actionOf, type TableAccess } from './policy/table-access.js';
 
 /** A length or a precision changes nothing in a query. */
 function sqlTypeOf({ columnType }: ValueType): string {
@@ -79,14 +82,30 @@ function describeRelation(access: TableAccess, relation: Relation): CatalogRelat
   };
 }
 
-function confirmedVerbs(access: TableAccess): TableVerb[] {
+/** The audience's write verbs for which the test holds, given all that it may write. */
+function verbsWhere(access: TableAccess, test: (app: App, operation: TableAction) => boolean): TableVerb[] {
   const { table, verbs, writable, relations } = access;
   const links = [...relations.values()].filter((relation) => access.mayWriteLinks(relation));
   const written = [...writable.keys(), ...links.map(({ name }) => name)];
   return (['create', 'update', 'delete'] as const).filter(
-    (action) =>
-      verbs.includes(action) && needsConfirmation(access.access.app, { table: table.name, action, fields: written }),
+    (action) => verbs.includes(action) && test(access.access.app, { table: table.name, action, fields: written }),
   );
+}
+
+function describeOversight(access: TableAccess): Pick<CatalogTable, 'approvalVerbs' | 'budgets'> {
+  const { servesAi, agent } = access.access;
+  if (!servesAi) return {};
+  const byRule = verbsWhere(access, (app, operation) => rulesReachedBy(app, operation).length > 0);
+  const byAgent = agent?.approval?.actions ?? [];
+  const approvalVerbs = access.verbs.filter(
+    (verb) => byRule.includes(verb) || byAgent === 'all' || byAgent.includes(actionOf(verb)),
+  );
+  const budgets = access.table.budgets.map(({ operations, rows, perMs }) => ({
+    verbs: operations,
+    rows,
+    per: durationText(perMs),
+  }));
+  return { ...(approvalVerbs.length > 0 && { approvalVerbs }), ...(budgets.length > 0 && { budgets }) };
 }
 
 /** A message may speak of whatever its guard reads. */
@@ -121,7 +140,8 @@ function describeTable(access: TableAccess): CatalogTable {
     internal: table.origin === 'internal',
     softDelete: deletedMark(table) !== undefined,
     verbs: access.verbs,
-    confirmedVerbs: confirmedVerbs(access),
+    confirmedVerbs: verbsWhere(access, needsConfirmation),
+    ...describeOversight(access),
     ...describeBulk(access),
     ...describeGuards(access),
     ...(isNarrowed(access) && { narrowed: true }),
@@ -145,6 +165,7 @@ export const tableCatalog = memoize(
     timeZone: access.app.timeZone,
     tables: access.usable().map(describeTable),
     runnables: [],
+    ...((hasApprovalRules(access.app) || access.agent?.approval) && { hasApprovals: true }),
   }),
   { cache: new WeakMap() },
 );

@@ -4,6 +4,7 @@ import type { Database, Transaction } from '../database/database.js';
 import type { Runner } from '../database/runner.js';
 import type { App } from '../model/app.js';
 import type { Origin } from './origin.js';
+import type { Oversight } from './oversight.js';
 import type { TableAccess } from './policy/table-access.js';
 import type { DataSettings } from './settings.js';
 
@@ -41,6 +42,8 @@ export interface CallContext<OnCore extends Core = Core> {
   readonly mayChange?: readonly string[];
   /** For undo, erase and seeds, which state how records are rather than change them. */
   readonly skipsGuards?: boolean;
+  /** Without it, a call that an AI causes cannot write to a table that has approval rules or budgets. */
+  readonly oversight?: Oversight | undefined;
   /** When set, every read and write joins it. */
   readonly transaction?: Transaction;
   /** Told of the result of every table operation. */

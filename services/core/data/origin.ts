@@ -1,4 +1,4 @@
-import type { Action } from '../model/app.js';
+import type { Action, Requirement } from '../model/app.js';
 
 /** What an agent adds to its caller's limits. It may do only what both may do. */
 export interface AgentScope {
@@ -6,6 +6,8 @@ export interface AgentScope {
   readonly role: string;
   readonly tables: readonly string[];
   readonly actions: readonly Action[];
+  /** The actions that need a person's approval. `all` covers outside tools too. */
+  readonly approval?: { readonly actions: 'all' | readonly Action[]; readonly requirement: Requirement } | undefined;
 }
 
 /** `mcp` is narrowed by `aiAccess`; `api` has the role's full rights. */
@@ -30,6 +32,11 @@ export const FROM_MCP: Origin = { surface: 'mcp' };
 export const FROM_API: Origin = { surface: 'api' };
 
 /** A model wrote the arguments and will read the result: an MCP client's, or an agent's. */
-export function isAiCall({ surface, agent, step }: Origin): boolean {
-  return !step && (surface === 'mcp' || agent !== undefined);
+export function isAiCall(origin: Origin): boolean {
+  return !origin.step && isCausedByAi(origin);
+}
+
+/** An MCP client or an agent is behind it, by itself or through steps, whatever rights those run with. */
+export function isCausedByAi({ surface, agent }: Origin): boolean {
+  return surface === 'mcp' || agent !== undefined;
 }

@@ -29,7 +29,7 @@ type SectionsOf<OnCore extends Core> = Omit<OnCore['app'], keyof App>;
 export interface Feature<OnCore extends Core = Core> {
   readonly settings?: z.ZodRawShape;
   readonly section?: SectionReader<SectionsOf<OnCore>>;
-  readonly ownTables?: readonly OwnTableGroup<SectionsOf<OnCore> & Pick<App, 'attributes'>>[];
+  readonly ownTables?: readonly OwnTableGroup<SectionsOf<OnCore> & Pick<App, 'attributes' | 'tables'>>[];
   /** In the order that they run. Add to the end only. */
   readonly migrations?: readonly SystemMigration[];
   /** Those that its tables lack are built after the migrations, without holding up calls. */

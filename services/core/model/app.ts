@@ -100,6 +100,9 @@ export interface Table extends Placed {
   /** The to-one relation to the parent whose rules its rows are also under. */
   readonly follow?: Relation;
   readonly guards: readonly Guard[];
+  /** These two bind whatever an AI causes. */
+  readonly approvalRules: readonly ApprovalRule[];
+  readonly budgets: readonly Budget[];
   readonly aiAccess?: AiAccess;
   /** Declared indexes and unique constraints, including those from a field's `indexed` and `unique`. */
   readonly indexes: readonly Index[];
@@ -235,6 +238,33 @@ export interface Guard {
   readonly message?: string | undefined;
   /** The fields and relations that it names, in any table. */
   readonly reads: readonly { readonly table: Table; readonly name: string }[];
+}
+
+/** Somebody's approval that a call needs. A request stores it as it is. */
+export interface Requirement {
+  /** Where the app file asks for it, such as `tables[orders].aiAccess.approval[0]`. */
+  readonly source: string;
+  /** Roles, `group:<name>` entries and `caller`. Admins need no entry. */
+  readonly by: readonly string[];
+  readonly expiresMs: number;
+  /** A role that may decide too, once the request has waited this long. */
+  readonly escalation?: { readonly afterMs: number; readonly to: string } | undefined;
+  /** As the author wrote it. */
+  readonly when?: string | undefined;
+  /** It is needed only if more records than this match in one call. */
+  readonly overRows?: number | undefined;
+}
+
+/** It is judged wherever a guard is. A write that `allow` does not pass is not refused, but needs the approval. */
+export interface ApprovalRule extends Guard {
+  readonly requirement: Requirement;
+}
+
+/** How many of a table's rows one caller's AI may change in any period of `perMs`. */
+export interface Budget {
+  readonly operations: readonly WriteAction[];
+  readonly rows: number;
+  readonly perMs: number;
 }
 
 export interface AiAccess extends RiskDeclaration {

@@ -1,11 +1,26 @@
 import memoize from 'memoize';
-import type { Guard, Table, WriteAction } from './app.js';
+import type { ApprovalRule, Guard, Table, WriteAction } from './app.js';
 import { NEW_ROW, OLD_ROW, THIS_ROW } from './tree/build.js';
 import type { Alias, FieldValue, Node, TableRow } from './tree/nodes.js';
 import { bindRows, expressionOf, nodesOf } from './tree/rewrite.js';
 
 export function guardsOn({ guards }: Table, action: WriteAction): Guard[] {
   return guards.filter(({ operations }) => operations.includes(action));
+}
+
+export function approvalRulesOn({ approvalRules }: Table, action: WriteAction): ApprovalRule[] {
+  return approvalRules.filter(({ operations }) => operations.includes(action));
+}
+
+export const isApprovalRule = (guard: Guard): guard is ApprovalRule => 'requirement' in guard;
+
+/** All that a write to the table may be judged by. */
+export const everyGuard = ({ guards, approvalRules }: Table): Guard[] => [...guards, ...approvalRules];
+
+/** Whether an AI's write of this kind may need approval, or counts against a budget. */
+export function isOverseen({ approvalRules, budgets }: Table, action: WriteAction): boolean {
+  const binds = ({ operations }: Pick<Guard, 'operations'>): boolean => operations.includes(action);
+  return approvalRules.some(binds) || budgets.some(binds);
 }
 
 /** The guard's condition on one kind of write, about `OLD_ROW` and `NEW_ROW` alone. */

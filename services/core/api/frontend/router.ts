@@ -9,6 +9,7 @@ import { execute } from '../operations.js';
 import type { Noted } from '../procedures/audit-call.js';
 import { procedure, router } from '../procedures/trpc.js';
 import { answerChat, chatPath } from './agent-routes.js';
+import { approvalsRouter } from './approvals-router.js';
 import { tableProcedures, withoutDirection, type TableProcedure } from './table-procedures.js';
 
 /** The routes of one version of the app. */
@@ -59,7 +60,7 @@ function buildApi(app: ApiApp): Api {
   for (const name of app.agents.keys())
     byPath[chatPath(name)] = unchecked.mutation(({ ctx, input, signal }) => answerChat(ctx, name, input, signal));
   return {
-    router: router({ ...byPath, batch, bulk, query, whoami, admin: adminRouter }),
+    router: router({ ...byPath, batch, bulk, query, whoami, approvals: approvalsRouter, admin: adminRouter }),
     tableProcedures: new Map(onTables.map((entry) => [encodeURI(entry.path), entry])),
   };
 }

@@ -114,7 +114,8 @@ function readsStoredValues({ context, path }: AuditedCall): boolean {
 export function isAlwaysAudited(call: AuditedCall): boolean {
   const { path, type } = call;
   if (path === 'bulk' || path === 'query' || path === 'admin.query' || path === 'whoami') return true;
-  return path.startsWith('agents.') || (type === 'mutation' ? path.startsWith('admin.') : readsStoredValues(call));
+  if (path.startsWith('agents.')) return true;
+  return type === 'mutation' ? /^(admin|approvals)\./.test(path) : readsStoredValues(call);
 }
 
 function endingOf({ path, type }: AuditedCall, result: unknown): CallEnding {

@@ -22,6 +22,8 @@ const TRPC_CODES: Record<ErrorCode, TRPC_ERROR_CODE_KEY> = {
   forbidden: 'FORBIDDEN',
   conflict: 'CONFLICT',
   precondition_failed: 'PRECONDITION_FAILED',
+  approval_pending: 'PRECONDITION_FAILED',
+  limit_reached: 'TOO_MANY_REQUESTS',
   failed: 'INTERNAL_SERVER_ERROR',
   unavailable: 'SERVICE_UNAVAILABLE',
 };

@@ -16,5 +16,6 @@ export async function sampleOf(context: CallContext, access: TableAccess, ids: r
   const columns = { id: idText(row), json: recordJson(row, wholeRecord(access), LIST_CUTS) };
   const found = select({ columns, from: view(row), where: hasAnyKey(row, keys), limit: SAMPLE_SIZE });
   const records = await runTree<{ id: string; json: string }>(context, access, found);
+  context.reads?.note(context, access, `{"records":[${records.map(({ json }) => json)}]}`);
   return `[${ids.map((id) => records.find((record) => record.id === id)?.json ?? JSON.stringify({ id }))}]`;
 }

@@ -40,6 +40,8 @@ function toTable(schema: string, sqlName: string, spec: OwnTableSpec): Table {
     computed: new Map(),
     rowRules: {},
     guards: [],
+    approvalRules: [],
+    budgets: [],
     aiAccess: {
       operations: ['read', 'list'],
       fieldExposure: 'permissioned',

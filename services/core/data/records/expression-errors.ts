@@ -2,6 +2,7 @@ import memoize from 'memoize';
 import type pg from 'pg';
 import { PosternError } from '../../../../shared/errors.js';
 import type { App } from '../../model/app.js';
+import { everyGuard } from '../../model/guards.js';
 import { canFail, mayRefuseValues } from '../../model/tree/fallible.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { nodesOf } from '../../model/tree/rewrite.js';
@@ -56,7 +57,7 @@ const meetsFallibleExpression = memoize(
 
 /** A cascade or a link can lead to any table's guards. */
 function meetsFallibleGuard({ access, verb }: Attempt): boolean {
-  const guards = [...access.access.app.tables.values()].flatMap((table) => table.guards);
+  const guards = [...access.access.app.tables.values()].flatMap(everyGuard);
   return verb !== 'read' && verb !== 'list' && guards.some(({ allow }) => canFail(allow));
 }
 

@@ -3,6 +3,7 @@ import type { CallContext, TransactionContext } from '../context.js';
 import { retryingDeadlocks } from './deadlocks.js';
 import { optionsFor } from './run.js';
 import { runDeferred } from './writes/deferred.js';
+import { openWriteLog } from './writes/write-log.js';
 
 /**
  * Runs work in the call's transaction, opening one if it has none. Those opened for the same `record` take turns.
@@ -19,8 +20,10 @@ export function inTransaction<Context extends CallContext, Result>(
     context.core.database.transaction(
       async (own) => {
         const transaction = watched(own);
+        const log = context.oversight && openWriteLog(transaction);
         const result = await run(transaction);
         await runDeferred(transaction);
+        await context.oversight?.beforeCommit(transaction, log!);
         return result;
       },
       { ...optionsFor(context, 'write'), record },

@@ -50,12 +50,12 @@ function lookupsIn(condition: Node, ofRecord: boolean): Lookup[] {
 const allLookups = memoize(
   ({ tables }: App): Lookup[] => {
     const followed = new Set([...tables.values()].map(({ follow }) => follow?.target));
-    return [...tables.values()].flatMap(({ name, rowRules, guards, computed }) => [
+    return [...tables.values()].flatMap(({ name, rowRules, guards, approvalRules, computed }) => [
       // A rule object gets none unless others depend on it, so the tables of older apps stay as they are.
       ...Object.entries(rowRules).flatMap(([action, { condition, hasExpression }]) =>
         lookupsIn(condition, action === 'read' && (hasExpression || followed.has(name))),
       ),
-      ...guards.flatMap(({ allow }) => lookupsIn(overAllRows(allow), false)),
+      ...[...guards, ...approvalRules].flatMap(({ allow }) => lookupsIn(overAllRows(allow), false)),
       ...[...computed.values()].flatMap(({ expression }) => lookupsIn(expression!, false)),
     ]);
   },

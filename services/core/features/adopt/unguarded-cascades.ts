@@ -3,7 +3,7 @@ import type { Database } from '../../database/database.js';
 import { columnNames } from '../../database/sql-text.js';
 import type { App, Table } from '../../model/app.js';
 import { deletedMark } from '../../model/field-rules.js';
-import { guardsOn } from '../../model/guards.js';
+import { everyGuard, guardsOn, isOverseen } from '../../model/guards.js';
 import { referencesOf } from '../../model/references.js';
 import { readCatalog } from './existing-tables.js';
 
@@ -84,22 +84,24 @@ function* problemsFrom(
       // A row that follows its parent's new value still points at the same record.
       if (cause.columns && action === 'cascade') continue;
       for (const child of tables.filter((table) => sqlNameOf(table) === key.child && !isDeclaredBy(table))) {
-        if (guardsOn(child, deletes ? 'delete' : 'update').length === 0) continue;
+        const change = deletes ? 'delete' : 'update';
+        const isGuarded = guardsOn(child, change).length > 0;
+        if (!isGuarded && !isOverseen(child, change)) continue;
         const setting = `${cause.columns ? 'onUpdate' : 'onDelete'}: ${action}`;
         const remedy =
           cause === write
             ? `Declare that relationship with ${setting}`
             : `Add ${cause.table} and the relationships on the way`;
-        yield `${child.name}: ${write.columns ? 'an update' : 'a delete'} in ${origin.name} would ${deletes ? 'delete' : 'change'} its rows past its guards, through the foreign key ${key.name}. ${remedy}, or make ${origin.name} readOnly`;
+        yield `${child.name}: ${write.columns ? 'an update' : 'a delete'} in ${origin.name} would ${deletes ? 'delete' : 'change'} its rows past its ${isGuarded ? 'guards' : 'approval rules and limits'}, through the foreign key ${key.name}. ${remedy}, or make ${origin.name} readOnly`;
       }
     }
   }
 }
 
-/** Each way in which a write through Postern would have PostgreSQL delete or clear rows that have guards. */
+/** Each way in which a write through Postern would have PostgreSQL delete or clear rows that have guards, approval rules or limits. */
 export async function unguardedCascades(database: Database, { tables }: App): Promise<string[]> {
   const adopted = [...tables.values()].filter(({ origin }) => origin === 'adopted');
-  if (adopted.every(({ guards }) => guards.length === 0)) return [];
+  if (adopted.every((table) => everyGuard(table).length + table.budgets.length === 0)) return [];
   const keys = await readCatalog<ForeignKey>(database, FOREIGN_KEYS, []);
   const problems = adopted.flatMap((origin) =>
     writesTo(origin).flatMap((write) => [...problemsFrom(origin, write, adopted, keys)]),

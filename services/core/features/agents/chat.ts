@@ -3,7 +3,7 @@ import { quoted } from '../../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import { isGranted } from '../../data/policy/grants.js';
 import { withDenial } from '../../data/policy/wording.js';
-import type { AgentContext } from './context.js';
+import { LONGEST_CHAT_MS, type AgentContext } from './context.js';
 import { NoModelError, TooLongError } from './errors.js';
 import type { Agent } from './model.js';
 import { NO_MODEL, NO_PROVIDER } from './provider.js';
@@ -11,7 +11,6 @@ import { withTaskSlot } from './task-slots.js';
 import type { ToolCallReport } from './tool-call.js';
 
 export const DEFAULT_STEPS = 10;
-const LONGEST_CHAT_MS = 10 * 60_000;
 /** A whole history may be as long as this many messages. */
 const HISTORY_IN_MESSAGES = 4;
 

@@ -67,7 +67,7 @@ function readTools(section: Section, known: ReadonlyMap<string, Table>): { table
   return { tables, actions };
 }
 
-function readApproval(section: Section, actions: readonly string[], principals: Principals): Agent['needsApproval'] {
+function readApproval(section: Section, actions: readonly string[], principals: Principals): Agent['approval'] {
   const { mode = 'none', required = [], timeout = 3600, escalation } = section.read(approvalShape);
   const list = section.at('required');
   if (mode === 'selective' && !list.exists) list.error('is required when mode is selective');
@@ -79,9 +79,14 @@ function readApproval(section: Section, actions: readonly string[], principals: 
     checkRole(section.at('escalation', 'to'), escalation.to, principals);
     if (escalation.after >= timeout) section.at('escalation', 'after').error(`must be below timeout, ${timeout}`);
   }
-  if (mode === 'none') return [];
-  section.skip('agent approval requests (an action that needs approval is refused)');
-  return mode === 'all' ? mode : served(required);
+  if (mode === 'none') return undefined;
+  const requirement = {
+    source: section.path,
+    by: ['admin'],
+    expiresMs: timeout * 1000,
+    escalation: escalation && { afterMs: escalation.after * 1000, to: escalation.to },
+  };
+  return { actions: mode === 'all' ? mode : served(required), requirement };
 }
 
 function readAgent(section: Section, tables: ReadonlyMap<string, Table>, principals: Principals): Agent {
@@ -104,7 +109,7 @@ function readAgent(section: Section, tables: ReadonlyMap<string, Table>, princip
     temperature: given.temperature,
     maxTokens: given.maxTokens,
     limits: { maxActionsPerMinute: 30, maxTokensPerDay: 200_000, maxConcurrentTasks: 5, ...limits },
-    needsApproval: readApproval(section.at('approval'), tools.actions, principals),
+    approval: readApproval(section.at('approval'), tools.actions, principals),
     outsideFor: given.mcp ? 'authenticated' : [],
     allowedTools: given.mcp?.allowedTools,
   };

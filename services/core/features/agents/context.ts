@@ -1,12 +1,15 @@
 import type { CallContext, Core } from '../../data/context.js';
+import type { ApprovalSettings } from '../approvals/context.js';
 import type { Budgets } from './budgets.js';
 import type { Agent } from './model.js';
 import type { OutsideServers } from './outside/servers.js';
 import type { Provider } from './provider.js';
 import type { AgentSettings } from './settings.js';
 
+export const LONGEST_CHAT_MS = 10 * 60_000;
+
 export interface AgentCore extends Core<
-  AgentSettings & { readonly REDIS_URL?: string },
+  AgentSettings & ApprovalSettings & { readonly REDIS_URL?: string },
   { readonly agents: ReadonlyMap<string, Agent> }
 > {
   /** Set once the core serves. */

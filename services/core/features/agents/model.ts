@@ -1,5 +1,5 @@
 import type { AgentScope } from '../../data/origin.js';
-import type { Action, Grant } from '../../model/app.js';
+import type { Grant } from '../../model/app.js';
 
 export interface Agent extends AgentScope {
   readonly enabled: boolean;
@@ -11,8 +11,6 @@ export interface Agent extends AgentScope {
   readonly temperature?: number;
   readonly maxTokens?: number;
   readonly limits: Readonly<Record<'maxActionsPerMinute' | 'maxTokensPerDay' | 'maxConcurrentTasks', number>>;
-  /** The actions that need a person's approval, and so are refused. `all` covers outside tools too. */
-  readonly needsApproval: 'all' | readonly Action[];
   /** The callers for whom it may use outside tools. Those run with the operator's credential. */
   readonly outsideFor: Grant;
   /** Absent for the whole outside catalog. */

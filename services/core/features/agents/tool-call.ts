@@ -62,7 +62,7 @@ export async function runToolCall(
     if (!limitError) {
       const call = (named = toolbox.permit(toolName, input));
       await budgets.chargeAction(agent, context.caller.id);
-      result = await call.run(id, signal);
+      result = await call.run(causedCall(context, id), signal);
     }
   } catch (error) {
     if (!(error instanceof PosternError)) log.error({ err: error, callId: id }, "An agent's tool call failed");

@@ -7,21 +7,26 @@ import { MOST_TOOLS } from '../../../../shared/limits.js';
 import { log } from '../../../../shared/log.js';
 import { onlyReads, type Operation, type OperationResult } from '../../../../shared/operation.js';
 import { compileTools, type ToolSet } from '../../../../shared/tools/compile.js';
+import { BULK_ARGUMENTS } from '../../../../shared/tools/declarations.js';
 import { appToolName } from '../../../../shared/tools/names.js';
 import { UnknownToolError } from '../../../../shared/tools/read-call.js';
 import type { Resolution } from '../../../../shared/tools/tool.js';
 import { executeBulk } from '../../data/bulk/execute.js';
 import { tableCatalog } from '../../data/catalog.js';
-import { causedCall } from '../../data/context.js';
 import { executeOnRecords } from '../../data/operations.js';
-import { FROM_API } from '../../data/origin.js';
+import { FROM_API, type Origin } from '../../data/origin.js';
 import { accessFor } from '../../data/policy/access.js';
 import { isGranted, mayWrite } from '../../data/policy/grants.js';
 import { withDenial } from '../../data/policy/wording.js';
 import { executeQuery } from '../../data/queries/execute.js';
+import { parseArguments, parserOf } from '../../data/records/arguments.js';
 import { whyNotTableTool } from '../../data/table-tools.js';
 import { executeWhoami } from '../../data/queries/whoami.js';
-import type { AgentContext } from './context.js';
+import type { Call } from '../approvals/model.js';
+import { executeApprovals } from '../approvals/own-requests.js';
+import { reviewOf } from '../approvals/review.js';
+import { supervise } from '../approvals/supervise.js';
+import { LONGEST_CHAT_MS, type AgentContext } from './context.js';
 import type { Agent } from './model.js';
 import { callOutside } from './outside/call.js';
 import type { OutsideTool } from './outside/catalog.js';
@@ -32,13 +37,15 @@ export interface OfferedTool {
   readonly inputSchema: object;
 }
 
+type Work = (context: AgentContext, signal: AbortSignal) => Promise<OperationResult>;
+
 /** A call that the agent may make. */
 export interface PermittedCall {
   /** For the audit row. */
   readonly tool: string;
   readonly args: unknown;
   readonly table?: string;
-  run(callId: string, signal: AbortSignal): Promise<OperationResult>;
+  readonly run: Work;
 }
 
 const toolsIn = (mode: 'full' | 'compact'): ((catalog: Catalog) => ToolSet) =>
@@ -54,12 +61,30 @@ function offer(name: string, { tool }: OutsideTool): OfferedTool {
   return { name, description: tool.description, inputSchema: { properties: {}, ...schema } };
 }
 
-const BY_APPROVAL = "The agent's approval setting covers it, and an agent cannot ask.";
-const BY_CONFIRMATION = 'requireConfirmation in the aiAccess of a table covers it, and an agent cannot ask.';
+function confirmationRequired(name: string): PosternError {
+  return new PosternError('forbidden', `${name} needs a person's approval, so it was not run. Tell the user.`).deniedBy(
+    'requireConfirmation in the aiAccess of a table covers it, and an agent cannot ask.',
+  );
+}
 
-function approvalRequired(name: string, rule: string): PosternError {
-  const message = `${name} needs a person's approval, so it was not run. Tell the user.`;
-  return new PosternError('forbidden', message).deniedBy(rule);
+/** What decides whether a call needs the approval that the agent's own setting asks for. */
+interface Needs {
+  readonly actions: readonly unknown[];
+  readonly canBeTried: boolean;
+  readonly definition?: readonly string[];
+}
+
+const bulkArguments = parserOf(BULK_ARGUMENTS);
+const isDryRun = (operation: Operation): boolean =>
+  operation.kind === 'bulk' && parseArguments(bulkArguments, operation.args).dryRun === true;
+
+function executeForAgent(context: AgentContext, operation: Operation): Promise<OperationResult> {
+  if ('table' in operation) return executeOnRecords(context, operation);
+  if (operation.kind === 'bulk') return executeBulk(context, operation);
+  if (operation.kind === 'query') return executeQuery(context, operation);
+  if (operation.kind === 'whoami') return executeWhoami(context, operation);
+  if (operation.kind === 'approvals') return executeApprovals(context, operation);
+  throw new TypeError('An agent is offered only tools for tables');
 }
 
 /** A bulk change also reads, as a query does. */
@@ -71,6 +96,7 @@ function actionsOf(operation: Operation): unknown[] {
 /** The tools of one chat: the tables that both the agent and its caller may use, and the allowed outside tools. */
 export class Toolbox {
   readonly offered: readonly OfferedTool[];
+  readonly origin: Origin;
   readonly #context: AgentContext;
   readonly #agent: Agent;
   readonly #inside: ToolSet;
@@ -79,7 +105,8 @@ export class Toolbox {
 
   constructor(context: AgentContext, agent: Agent, allowed: readonly OutsideTool[]) {
     const { app, caller } = context;
-    this.#context = { ...context, origin: { ...FROM_API, agent, outerSurface: context.origin.surface } };
+    this.origin = { ...FROM_API, agent, outerSurface: context.origin.surface };
+    this.#context = { ...context, origin: this.origin };
     const access = accessFor(this.#context);
     // An outside server sees only the operator's credential, so it cannot tell that the caller is a viewer.
     const writes = access.principals.every(mayWrite);
@@ -92,7 +119,7 @@ export class Toolbox {
     // Each action is counted, approved and audited alone.
     const withheld = ['batch', ...(context.core.config.MCP_QUERY_ENABLED ? [] : ['query'])];
     // An agent with no tables may run on a model that takes no tools.
-    if (catalog.tables.length === 0) withheld.push('whoami');
+    if (catalog.tables.length === 0) withheld.push('whoami', ...(agent.approval ? [] : ['approvals']));
     const inside = this.#inside.definitions.filter(
       ({ name }) => !withheld.some((each) => name === appToolName(app.name, each)),
     );
@@ -117,38 +144,39 @@ export class Toolbox {
       throw this.#explained(error, name);
     }
     if (!isPlainObject(args)) throw invalidInput('The arguments must be a JSON object.');
+    const call = { kind: 'tool', name, args } as const;
     if (outside) {
-      if (this.#agent.needsApproval === 'all') throw approvalRequired(name, BY_APPROVAL);
-      const run: PermittedCall['run'] = async (_, signal) => ({
-        json: await callOutside(outside, args, signal),
-        recordIds: [],
-      });
-      return { tool: name, args, run };
+      const work: Work = async (_, signal) => ({ json: await callOutside(outside, args, signal), recordIds: [] });
+      const needs = { actions: [], canBeTried: false, definition: [outside.qualifiedName] };
+      return { tool: name, args, run: this.#supervised(call, needs, work) };
     }
     const resolved = this.#resolve(name, args);
     if (resolved.kind === 'answer')
       return { tool: name, args, run: async () => ({ json: resolved.json, recordIds: [] }) };
+    if (resolved.needsConfirmation) throw confirmationRequired(resolved.tool);
     const { operation } = resolved;
-    if (
-      !('table' in operation) &&
-      operation.kind !== 'bulk' &&
-      operation.kind !== 'query' &&
-      operation.kind !== 'whoami'
-    )
-      throw new TypeError('An agent is offered only tools for tables');
-    if (resolved.needsConfirmation) throw approvalRequired(resolved.tool, BY_CONFIRMATION);
-    if (this.#needsApproval(operation)) throw approvalRequired(resolved.tool, BY_APPROVAL);
-    return {
-      tool: resolved.tool,
-      args: resolved.args,
-      table: tableOf(operation),
-      run: (callId) => {
-        const context = causedCall(this.#context, callId);
-        if (operation.kind === 'bulk') return executeBulk(context, operation);
-        if (operation.kind === 'whoami') return executeWhoami(context, operation);
-        return operation.kind === 'query' ? executeQuery(context, operation) : executeOnRecords(context, operation);
-      },
-    };
+    const work: Work = (context) => executeForAgent(context, operation);
+    const needs = { actions: actionsOf(operation), canBeTried: !onlyReads(operation) && !isDryRun(operation) };
+    const run: Work =
+      operation.kind === 'approvals'
+        ? (context, signal) => work({ ...context, origin: this.origin }, signal)
+        : this.#supervised(call, needs, work);
+    return { tool: resolved.tool, args: resolved.args, table: tableOf(operation), run };
+  }
+
+  /** A change is tried, and held with what it would do. Anything else that needs approval is held before it starts. */
+  #supervised(call: Call, { actions, canBeTried, definition }: Needs, work: Work): Work {
+    const { approval } = this.#agent;
+    // A dry run changes nothing, so it needs approval only as a read.
+    const asked = canBeTried ? actions : actions.filter((action) => action === 'read');
+    const applies = approval && (approval.actions === 'all' || approval.actions.some((each) => asked.includes(each)));
+    const plan = { requirements: applies ? [approval.requirement] : [], definition };
+    return (context, signal) =>
+      supervise({ ...context, origin: this.origin }, call, async (inner) => {
+        if (canBeTried) reviewOf(inner)!.expect(plan);
+        else await reviewOf(inner)!.clearInAdvance({ ...plan, tables: [], timeoutMs: LONGEST_CHAT_MS });
+        return work(inner, signal);
+      });
   }
 
   /** A compact tool names a table's tool in its arguments. */
@@ -162,10 +190,5 @@ export class Toolbox {
 
   #explained(error: PosternError, missingTool: string): PosternError {
     return withDenial(error, whyNotTableTool(accessFor(this.#context), missingTool));
-  }
-
-  #needsApproval(operation: Operation): boolean {
-    const { needsApproval } = this.#agent;
-    return needsApproval === 'all' || needsApproval.some((action) => actionsOf(operation).includes(action));
   }
 }

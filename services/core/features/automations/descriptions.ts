@@ -1,7 +1,7 @@
 import type { ValidateFunction } from 'ajv';
 import type { PortableSchema } from '../../../../shared/catalog.js';
-import type { TableAction } from '../../data/policy/confirmation.js';
-import type { AiAccess, Grant } from '../../model/app.js';
+import type { TableAction } from '../../data/policy/effects.js';
+import type { AiAccess, Grant, Requirement } from '../../model/app.js';
 import type { TemplateData } from './templates/template.js';
 
 /** What is known of a step without running it. */
@@ -32,6 +32,10 @@ export interface Footprint {
   agent: boolean;
   /** It refers to an action, or calls an automation, that has `requireConfirmation`. */
   confirmation: boolean;
+  /** The approvals that it, the actions that it refers to and the automations that it calls ask for. */
+  readonly requirements: Requirement[];
+  /** The most records that its steps can write, apart from cascades and links. */
+  mostRows: number;
   /** The longest chain of calls below it. */
   callDepth: number;
   /** The steps, variables and agents' scopes as the app file has them, in JSON. */

@@ -7,6 +7,7 @@ import { isAiCall } from '../../data/origin.js';
 import { accessFor } from '../../data/policy/access.js';
 import { withDenial } from '../../data/policy/wording.js';
 import { parseArguments, parserOf } from '../../data/records/arguments.js';
+import { withApproval } from './approval.js';
 import type { RunContext } from './context.js';
 import { environmentFor } from './env.js';
 import { checkInput } from './input.js';
@@ -41,7 +42,8 @@ export async function executeRun(
   const key = idempotencyKey === undefined ? null : parseArguments(keyArgument, { idempotencyKey }).idempotencyKey;
   const checked = checkInput(runnable.input, input, context.caller, isAiCall(context.origin) ? 'all' : 'none');
   const run = new Run(context, runnable, checked, environmentFor(runnable, runnables.env));
-  const work = async (frame: Frame): Promise<string> => resultOf(run, await runOutermost(runnable, frame));
+  const work = async (frame: Frame): Promise<string> =>
+    resultOf(run, await withApproval(frame, (approved) => runOutermost(runnable, approved)));
   const json = await (key ? runOnce(run, key, work) : (await startRun(run, work)).finished);
   return { json: isAiCall(context.origin) ? await fitOutput(context, runnable, json) : json, recordIds: [] };
 }

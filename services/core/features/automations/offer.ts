@@ -2,6 +2,7 @@ import type { CatalogRunnable } from '../../../../shared/catalog.js';
 import type { Access } from '../../data/policy/access.js';
 import { needsConfirmation } from '../../data/policy/confirmation.js';
 import { firstDenial, unlessGranted, unlessMayWrite, type Denial } from '../../data/policy/denial.js';
+import { mayNeedApproval } from './approval.js';
 import type { Runnable, Runnables } from './model.js';
 
 /** The one rule for both listing and running. Agents have tools for tables alone, so they run none. */
@@ -16,21 +17,27 @@ export function whyNotRun({ name, aiAccess, footprint, needs }: Runnable, access
   );
 }
 
+function describe(runnable: Runnable, access: Access): CatalogRunnable {
+  const { kind, name, title, description, aiAccess, input, footprint } = runnable;
+  return {
+    kind,
+    name,
+    title,
+    description: aiAccess?.description ?? description,
+    input: input.schema,
+    writes: footprint.writes > 0,
+    outbound: footprint.outbound,
+    annotations: aiAccess?.annotations ?? {},
+    requireConfirmation:
+      aiAccess?.requireConfirmation ||
+      footprint.confirmation ||
+      footprint.uses.some((use) => needsConfirmation(access.app, use)),
+    ...(access.servesAi && mayNeedApproval(access.app, runnable) && { mayNeedApproval: true }),
+  };
+}
+
 export function offeredRunnables({ automation, action }: Runnables, access: Access): CatalogRunnable[] {
   return [...automation.values(), ...action.values()]
     .filter((runnable) => !whyNotRun(runnable, access))
-    .map(({ kind, name, title, description, aiAccess, input, footprint }) => ({
-      kind,
-      name,
-      title,
-      description: aiAccess?.description ?? description,
-      input: input.schema,
-      writes: footprint.writes > 0,
-      outbound: footprint.outbound,
-      annotations: aiAccess?.annotations ?? {},
-      requireConfirmation:
-        aiAccess?.requireConfirmation ||
-        footprint.confirmation ||
-        footprint.uses.some((use) => needsConfirmation(access.app, use)),
-    }));
+    .map((runnable) => describe(runnable, access));
 }

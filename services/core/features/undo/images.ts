@@ -30,7 +30,7 @@ export const linksIn = (image: Image, name: string): Set<string> =>
   new Set(JSON.parse(image[name] ?? '[]') as string[]);
 
 /** The ids that a change added to a list of links, or removed from it. */
-export function changedLinks({ before, after }: ChangeWithImages, name: string): string[] {
+export function changedLinks({ before, after }: Pick<ChangeWithImages, 'before' | 'after'>, name: string): string[] {
   const [old, written] = [linksIn(before, name), linksIn(after, name)];
   return [...old, ...written].filter((id) => old.has(id) !== written.has(id));
 }

@@ -3,10 +3,11 @@ import { isPlainObject } from '../../../../shared/arguments.js';
 import { LIMITS } from '../../../../shared/limits.js';
 import { TABLE_VERBS } from '../../../../shared/operation.js';
 import type { AiAccess } from '../app.js';
+import { approvalRuleShape, budgetShape, requirementShape } from './approval.js';
 import { expressionText } from './expressions.js';
 import { descriptionText } from './names.js';
 import type { Section } from './section.js';
-import { later, mapping, recordOf, type Mapping } from './shapes.js';
+import { later, listOf, mapping, recordOf, refused, type Mapping } from './shapes.js';
 
 const hint = z.boolean().optional();
 const settingsShape = mapping({
@@ -18,6 +19,7 @@ const settingsShape = mapping({
   whitelistFields: z.array(z.string()),
   annotations: z.strictObject({ readOnly: hint, destructive: hint, idempotent: hint, openWorld: hint }),
   requireConfirmation: z.boolean(),
+  approval: later(requirementShape).describe('Who must approve each run that an AI client causes.'),
 });
 
 export const maskShape = later(expressionText.nullable());
@@ -36,6 +38,8 @@ export const tableSettingsShape = mapping({
   ...settingsShape.keys,
   masks: recordOf(maskShape).describe('By field, an expression that AI clients get in place of its value.'),
   bulk: later(bulkShape).describe('Lets AI clients update or delete all the records that match a condition.'),
+  approval: listOf(approvalRuleShape).describe('The changes by AI clients and agents that a person must approve.'),
+  limits: listOf(budgetShape).describe('How many rows the AI clients and agents of one caller may change in a period.'),
 });
 
 const switchOr = (settings: Mapping): z.ZodUnknown =>
@@ -43,6 +47,7 @@ const switchOr = (settings: Mapping): z.ZodUnknown =>
     'Offers this to AI clients as tools. Without it they do not see it.',
   );
 
+export const misplacedApproval = refused('belongs under aiAccess, since it binds what AI clients cause');
 export const aiAccessShape = switchOr(settingsShape);
 export const tableAiAccessShape = switchOr(tableSettingsShape);
 

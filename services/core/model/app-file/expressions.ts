@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import type { AuthoredExpression, Table } from '../app.js';
-import { compileCondition, compileList, compileValue, type Expression, type Subject } from '../expressions/compile.js';
+import {
+  compileCondition,
+  compileList,
+  compileNegation,
+  compileValue,
+  type Expression,
+  type Subject,
+} from '../expressions/compile.js';
 import { ExpressionError } from '../expressions/errors.js';
 import type { Vocabulary } from '../expressions/scope.js';
 import type { ValueType } from '../fields/value-type.js';
@@ -27,6 +34,11 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
+/** The caller's values whose absence could make the expression true, and that it does not test for that. */
+function openingNulls(expression: Expression | undefined): string[] {
+  return [...(expression?.opensOnNull ?? [])].filter((name) => !expression!.testedForNull.has(name));
+}
+
 /** Reads the expressions of one app file. Each method reports a fault on its section, and then gives undefined. */
 export class ExpressionReader {
   /** All that were read, for PostgreSQL to check at the start. */
@@ -44,10 +56,20 @@ export class ExpressionReader {
   /** Something that admits only when it is true. */
   condition(section: Section, subject: Subject): Expression | undefined {
     const expression = this.#read(section, subject, (text) => compileCondition(text, this.vocabulary, subject));
-    for (const name of expression?.opensOnNull ?? []) {
-      if (expression!.testedForNull.has(name)) continue;
+    for (const name of openingNulls(expression)) {
       section.warn(
         `can be true for a caller who has no ${name}. If that is not meant, add: and caller.${name} is not null`,
+      );
+    }
+    return expression;
+  }
+
+  /** Something that lets a write pass only when it is false. */
+  negation(section: Section, subject: Subject): Expression | undefined {
+    const expression = this.#read(section, subject, (text) => compileNegation(text, this.vocabulary, subject));
+    for (const name of openingNulls(expression)) {
+      section.warn(
+        `can be false for a caller who has no ${name}. If that is not meant, add: or caller.${name} is null`,
       );
     }
     return expression;

@@ -31,15 +31,17 @@ export function checkRole(section: Section, role: string, { roles, declared }: P
   else if (section.parse(slugName)) roles.add(role);
 }
 
+/** For a role or a `group:<name>`. */
+export function checkPrincipal(section: Section, entry: string, principals: Principals): void {
+  const group = entry.startsWith(GROUP_PREFIX) ? entry.slice(GROUP_PREFIX.length) : undefined;
+  if (group === undefined) checkRole(section, entry, principals);
+  else if (!principals.groups.has(group)) section.unknown(group, principals.groups, 'group under auth.groups');
+}
+
 /** Undefined when the key is absent. */
 export function readGrant(section: Section, principals: Principals): Grant | undefined {
   const grant = section.exists ? section.parse(grantValue) : undefined;
   if (typeof grant === 'string') return 'authenticated';
-  grant?.forEach((entry, index) => {
-    const group = entry.startsWith(GROUP_PREFIX) ? entry.slice(GROUP_PREFIX.length) : undefined;
-    if (group === undefined) checkRole(section.at(index), entry, principals);
-    else if (!principals.groups.has(group))
-      section.at(index).unknown(group, principals.groups, 'group under auth.groups');
-  });
+  grant?.forEach((entry, index) => checkPrincipal(section.at(index), entry, principals));
   return grant;
 }

@@ -29,6 +29,10 @@ export class Section {
     return this.#report.lines([{ position: this.#position, message: this.#path }])[0]!;
   }
 
+  get path(): string {
+    return this.#path;
+  }
+
   get exists(): boolean {
     return this.value !== undefined;
   }

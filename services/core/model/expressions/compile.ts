@@ -1,6 +1,6 @@
 import type { Table } from '../app.js';
 import type { ValueType } from '../fields/value-type.js';
-import { NEW_ROW, OLD_ROW, THIS_ROW } from '../tree/build.js';
+import { NEW_ROW, not, OLD_ROW, THIS_ROW } from '../tree/build.js';
 import type { Node } from '../tree/nodes.js';
 import { replace } from '../tree/rewrite.js';
 import { convertTo } from './casts.js';
@@ -86,6 +86,13 @@ function compile(
 /** Its node is true when the text is, and else false or null. Each of these throws `ExpressionError`. */
 export function compileCondition(text: string, vocabulary: Vocabulary, subject: Subject): Expression {
   return compile(text, vocabulary, subject, (term) => ({ ...term, node: filterOf(asCondition(term)) }));
+}
+
+/** Its node is true only when the text is false. */
+export function compileNegation(text: string, vocabulary: Vocabulary, subject: Subject): Expression {
+  const scope = { ...scopeFor(vocabulary, subject), isNegated: true };
+  const term = asCondition(compileTerm(parseExpression(text, readingFor(vocabulary)), scope));
+  return finished(text, { node: not(term.node), type: term.type }, scope);
 }
 
 export function compileValue(text: string, vocabulary: Vocabulary, subject: Subject, type?: ValueType): Expression {

@@ -8,6 +8,7 @@ import { runTree } from '../run.js';
 import type { Hooks } from './hooks.js';
 import { readBack, rollBack, type Snapshot, type Writing } from './snapshot.js';
 import { actionOf } from './statement.js';
+import { logWrite } from './write-log.js';
 import type { Written } from './write.js';
 
 /** A record that a transaction has created or updated. */
@@ -31,6 +32,7 @@ const recordName = (table: string, id: string | undefined): string => `${table}\
 /** Every write in a transaction is noted, since one table's deferred trigger may change another table's row. */
 export function noteWrite(writing: Writing, hooks: Hooks | undefined, written: readonly Written[]): void {
   const { context, access, shape } = writing;
+  logWrite(context, access.table, actionOf(shape), shape, written);
   const pending: Pending = pendingIn.get(context.transaction) ?? { saved: new Map(), causes: new Map() };
   pendingIn.set(context.transaction, pending);
   if (hooks?.mayDefer) pending.causes.set(access.table, writing);

@@ -72,6 +72,7 @@ export function rollbackError(message: string, { access, verb }: Attempt): Poste
         `The database would hide this ${table.name} record, so your role's row rule cannot be checked on it. Nothing was written. Ask an operator.`,
       ).deniedBy('No select policy shows the new row, and a trigger, a rule or a default could decide the row rule');
     case 'has-hooks':
+    case 'needs-approval':
     case 'changed-meanwhile':
       return new PosternError(
         'unavailable',

@@ -9,10 +9,12 @@ import { run } from '../run.js';
 import { inTransaction } from '../transaction.js';
 import { noteWrite, runDeferred } from './deferred.js';
 import { startCheck } from './guards/around.js';
+import { approvalRulesInForce, hasCondition } from './guards/in-force.js';
 import { writeInSteps } from './hooked-write.js';
 import { hooksOf, neededReadBack, type Hooks } from './hooks.js';
 import { compileStep, rollBack, type Writing } from './snapshot.js';
-import { writeTree } from './statement.js';
+import { actionOf, writeTree } from './statement.js';
+import { bindsOneRow, mayCommitAlone } from './write-log.js';
 import {
   FEATURE_NOT_SUPPORTED,
   INSUFFICIENT_PRIVILEGE,
@@ -28,7 +30,12 @@ function statementFor(
   access: TableAccess,
   shape: WriteShape,
 ): ReturnType<typeof compileStep<Write>> {
-  return compileStep({ context, access, shape }, 'whole', () => writeTree(access, shape));
+  const isAlone = !context.transaction;
+  const rules = approvalRulesInForce(context, access.table, actionOf(shape)).filter(
+    (rule) => hasCondition(rule) && (!isAlone || bindsOneRow(rule)),
+  );
+  const step = rules.length > 0 ? `whole, judging ${isAlone}` : 'whole';
+  return compileStep({ context, access, shape }, step, () => writeTree(access, shape, { rules, isAlone }));
 }
 
 function isRefusedFor(error: unknown, ...reasons: readonly RollbackReason[]): boolean {
@@ -134,13 +141,16 @@ export async function writeRow(
   const target = { lane: 'write', table: access.table, record: key.length > 0 ? idOf(key) : undefined } as const;
   const write = { context, caller: context.caller, key, values, undoes };
   const inOneStatement = (within: CallContext): Promise<Written[]> =>
-    run<Written, Write>(within, target, statementFor(context, access, shape), write);
-  const triesAlone = !context.transaction && !neededReadBack(access.table, shape.kind);
+    run<Written, Write>(within, target, statementFor(within, access, shape), write);
+  const triesAlone =
+    !context.transaction &&
+    !neededReadBack(access.table, shape.kind) &&
+    mayCommitAlone(context, access.table, actionOf(shape), shape);
   if (triesAlone) {
     try {
       return (await inOneStatement(context))[0];
     } catch (error) {
-      if (!mayBeDueToHooks(error) && !isDeadlock(error)) throw error;
+      if (!mayBeDueToHooks(error) && !isDeadlock(error) && !isRefusedFor(error, 'needs-approval')) throw error;
     }
   }
   return writeInTransaction(context, access, key, async (inner) => {

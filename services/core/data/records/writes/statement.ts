@@ -1,5 +1,5 @@
 import { quoteTable } from '../../../database/sql-text.js';
-import type { Action, Field, Row, Table } from '../../../model/app.js';
+import type { Action, ApprovalRule, Field, Row, Table } from '../../../model/app.js';
 import { holdsJson } from '../../../model/fields/value-type.js';
 import { live } from '../../../model/tree/all-rows.js';
 import {
@@ -234,14 +234,24 @@ export function logged({ table }: TableAccess, shape: WriteShape, operation: Nod
     )`;
 }
 
-export function writeTree(access: TableAccess, shape: WriteShape): Node {
+/** The approval rules whose `when` a statement judges. */
+export interface Judging {
+  readonly rules: readonly ApprovalRule[];
+  /** It commits by itself, so it rolls back unless they all pass. Otherwise it gives their verdicts. */
+  readonly isAlone: boolean;
+}
+
+export function writeTree(access: TableAccess, shape: WriteShape, { rules, isAlone }: Judging): Node {
   const { table } = access;
   const { kind, fields = [] } = shape;
   if (kind === 'lock') return lockTree(access, shape, { locks: true });
   const [row, assigned, action] = [rowOf(table), assignments(access, shape), actionOf(shape)];
   // `saveRecord` reads such a record back. Only an adopted table's row can be out of its reach by then.
   const json = table.origin === 'managed' && showsOtherRows(access) ? literal('') : recordFor(access, shape, row);
-  const guards = shape.checksGuards ? guardsWithin(table, action, row) : NO_GUARDS;
+  const guards = shape.checksGuards ? guardsWithin(table, action, row, rules) : NO_GUARDS;
+  const unapproved: Check[] = guards.passes && isAlone ? [[sql`true = all(${guards.passes})`, 'needs-approval']] : [];
+  const [verdicts, verdictsColumn] =
+    guards.passes && !isAlone ? [sql`, ${guards.passes} as passes`, sql`, passes`] : [[], []];
   const written = sql`(select count(*) from written)`;
   const allWritten = passes(
     [sql`${written} = jsonb_array_length($1::jsonb) or not ${hasHooks(table, kind)}`, 'has-hooks'],
@@ -253,11 +263,11 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
   return sql`with ${kind === 'create' ? inserted(access, shape, assigned) : changed(access, shape, assigned, guards)},
     result as materialized (
       select input.n, input.m, ${table.key.length > 0 ? idText(row) : literal('')} as id, ${row}."#before" as before,
-        ${action === 'delete' ? cast(NULL, 'jsonb') : imageOf(row)} as after, ${json} as json
+        ${action === 'delete' ? cast(NULL, 'jsonb') : imageOf(row)} as after, ${json} as json${verdicts}
       from written ${row}, lateral (select ${row}."#n" as n, $1::jsonb -> (${row}."#n" - 1) as m offset 0) input
-      where ${passes([obeysRule(access, shape, row), 'result-rule'], ...guards.checks)}
+      where ${passes([obeysRule(access, shape, row), 'result-rule'], ...guards.checks, ...unapproved)}
     ),
     ${logged(access, shape, literal(action))}
-    select n as "#n", id, json, (select max(id) from logged)::text as change from result
+    select n as "#n", id, json, (select max(id) from logged)::text as change${verdictsColumn} from result
     where ${and(sql`select ${allWritten}`, mayBeShared, kind === 'create' ? moveSequences(table, fields) : undefined)}`;
 }

@@ -49,12 +49,23 @@ export interface Written {
   readonly change: string;
   /** A trigger or a rule answered the delete by changing the row, which is still there. */
   readonly kept?: boolean | undefined;
+  /** For each approval rule whose `when` the statement judged, whether the write passes without approval. */
+  readonly passes?: readonly boolean[] | undefined;
 }
 
 /** Why a statement rolled itself back. After a colon, a bad reference adds its name, and a guard its number and table. */
 export type RollbackReason =
   | ('row-rule' | 'only-if' | 'result-rule' | 'shared-id' | 'target' | 'hidden-target' | 'guard' | 'guard-unreadable')
-  | ('has-hooks' | 'not-stored' | 'key-taken' | 'key-changed' | 'row-security' | 'unreadable' | 'changed-meanwhile');
+  | (
+      | 'has-hooks'
+      | 'not-stored'
+      | 'needs-approval'
+      | 'key-taken'
+      | 'key-changed'
+      | 'row-security'
+      | 'unreadable'
+      | 'changed-meanwhile'
+    );
 
 export const FEATURE_NOT_SUPPORTED = '0A000';
 export const INSUFFICIENT_PRIVILEGE = '42501';

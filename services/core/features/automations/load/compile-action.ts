@@ -1,4 +1,4 @@
-import { aiAccessShape, readAiAccess } from '../../../model/app-file/ai-access.js';
+import { aiAccessShape, misplacedApproval, readAiAccess } from '../../../model/app-file/ai-access.js';
 import type { Principals } from '../../../model/app-file/grants.js';
 import { descriptionText, slugName } from '../../../model/app-file/names.js';
 import type { Section } from '../../../model/app-file/section.js';
@@ -25,6 +25,7 @@ export const actionShape = mapping(
     action: stepShape.describe('The step, in which $name stands for a variable.'),
     variables: later(variablesShape).describe('Each variable with its default.'),
     aiAccess: aiAccessShape,
+    approval: misplacedApproval,
     permissions: permissionsShape,
   },
   { needs: ['name', 'action'] },
@@ -42,6 +43,7 @@ export function compileAction(section: Section, library: Library, principals: Pr
   });
 
   const footprint = emptyFootprint();
+  footprint.requirements.push(...library.approvalOf(section));
   // As a tool it has no steps before it, so a name that is no variable would always be empty.
   const earlier = aiAccess && new Set<string>();
   const site: Site = { library, footprint, variables: new Map(), arguments: undefined, steps: earlier, within: [name] };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { aiAccessShape, readAiAccess } from '../../../model/app-file/ai-access.js';
+import { aiAccessShape, misplacedApproval, readAiAccess } from '../../../model/app-file/ai-access.js';
 import { checkRole, grantShape, readGrant, type Principals } from '../../../model/app-file/grants.js';
 import type { Grant } from '../../../model/app.js';
 import { descriptionText, slugName } from '../../../model/app-file/names.js';
@@ -33,6 +33,7 @@ export const automationShape = mapping({
   actions: listOf(stepShape).describe('The steps, in order.'),
   permissions: permissionsShape,
   aiAccess: aiAccessShape,
+  approval: misplacedApproval,
 });
 
 /** The `permissions.trigger` of an automation or an action. */
@@ -62,6 +63,7 @@ export function compileAutomation(section: Section, library: Library, principals
   const input = trigger.inputSchema ? schemaContract(trigger.inputSchema, reportSchema) : undeclared;
 
   const footprint = emptyFootprint();
+  footprint.requirements.push(...library.approvalOf(section));
   footprint.grants.push(...readGrants(section, trigger.requiredRole, isManual, principals));
   const site = {
     library,

@@ -1,4 +1,6 @@
+import memoize from 'memoize';
 import { z } from 'zod';
+import { readRunApproval } from '../../../model/app-file/approval.js';
 import type { Principals } from '../../../model/app-file/grants.js';
 import { slugName } from '../../../model/app-file/names.js';
 import type { Section } from '../../../model/app-file/section.js';
@@ -71,7 +73,8 @@ export function compileRunnables(
   }
 
   const connections = readConnections(root.at('connections'), env);
-  const library: Library = { ...app, env, connections, actions: byName(root.at('actions')), callee };
+  const approvalOf = memoize((runnable: Section) => readRunApproval(runnable, principals));
+  const library: Library = { ...app, env, connections, actions: byName(root.at('actions')), approvalOf, callee };
   const manual = [...declared].filter(([, section]) => section.at('trigger', 'type').parse(triggerType) === 'manual');
   const enabled = manual.filter(([, section]) => isEnabled(section));
   const automation = new Map(enabled.map(([name, section]) => [name, compile(name, section)]));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Agent } from '../../agents/model.js';
-import type { CallerAttributes, Table } from '../../../model/app.js';
+import type { CallerAttributes, Requirement, Table } from '../../../model/app.js';
 import type { Section } from '../../../model/app-file/section.js';
 import { having, mapping, named, variants, when } from '../../../model/app-file/shapes.js';
 import type { Shape } from '../../../model/fields/field-type.js';
@@ -22,6 +22,8 @@ export interface Library {
   readonly env: ReadonlyMap<string, EnvVariable>;
   readonly connections: ReadonlyMap<string, Connection | undefined>;
   readonly actions: ReadonlyMap<string, Section>;
+  /** What an automation's or an action's own `aiAccess` asks for. */
+  approvalOf(runnable: Section): readonly Requirement[];
   /** Compiles the automation that this section names, or reports there why it cannot be called. */
   callee(name: Section): Runnable | undefined;
 }
@@ -123,6 +125,7 @@ function compileReference(section: Section, site: Site, outer: Given): Step | un
   const within = [...site.within, $ref];
   if (site.within.includes($ref)) return void section.at('$ref').error(`makes a cycle: ${within.join(' -> ')}`);
   if (action.at('aiAccess', 'requireConfirmation').value === true) site.footprint.confirmation = true;
+  site.footprint.requirements.push(...site.library.approvalOf(action));
   const defaults = defaultsOf(action);
   // A template may use a variable that it gives no default, so only a name that it never mentions is a mistake.
   const mentioned = new Set(JSON.stringify(action.value).match(/\w+/g));
@@ -200,6 +203,7 @@ export function compileStep(section: Section, site: Site, outer: Given = {}): St
   const inherited = seen.steps ? undefined : site.retry;
   const { name = '', retry = inherited, timeout, continueOnError = false } = { ...own, ...outer };
   if (body.effect === 'write') footprint.writes += 1;
+  if (body.effect === 'write') footprint.mostRows += body.writesOne ? 1 : Infinity;
   if (body.effect === 'outbound') footprint.outbound = true;
   if (continueOnError || (retry && retry.maxAttempts > 1)) footprint.stepwise = true;
   const infallible = body.infallible && !seen.helper && seen.attributes.size === 0;

@@ -9,6 +9,8 @@ export function emptyFootprint(): Footprint {
     stepwise: false,
     agent: false,
     confirmation: false,
+    requirements: [],
+    mostRows: 0,
     callDepth: 0,
     definition: [],
     uses: [],
@@ -20,6 +22,7 @@ export function emptyFootprint(): Footprint {
 
 export function includeCallee(footprint: Footprint, { footprint: callee, aiAccess }: Runnable): void {
   footprint.writes += callee.writes;
+  footprint.mostRows += callee.mostRows;
   footprint.outbound ||= callee.outbound;
   footprint.stepwise ||= callee.stepwise;
   footprint.agent ||= callee.agent;
@@ -27,6 +30,7 @@ export function includeCallee(footprint: Footprint, { footprint: callee, aiAcces
   footprint.callDepth = Math.max(footprint.callDepth, callee.callDepth + 1);
   for (const key of callee.envKeys) footprint.envKeys.add(key);
   addMissing(footprint.definition, callee.definition);
+  addMissing(footprint.requirements, callee.requirements);
   addMissing(footprint.uses, callee.uses);
   addMissing(footprint.grants, callee.grants);
   addMissing(footprint.secrets, callee.secrets);

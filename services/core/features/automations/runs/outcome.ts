@@ -28,7 +28,7 @@ function describeEffects({ journal, uncertain }: Run): string {
 function reasonFor(run: Run, error: PosternError, isFromStep: boolean): string {
   // The database says that nothing was written, which need not hold for the whole run.
   if (error instanceof OutOfTimeError) return 'It ran out of time.';
-  const isAuthored = error instanceof AuthoredError || error instanceof GuardRefusal;
+  const isAuthored = error instanceof AuthoredError || error instanceof GuardRefusal || error.code === 'limit_reached';
   const isWithheld = isFromStep && run.elevated && !isAuthored;
   if (isWithheld) return `${error.code}. An admin can read the cause in the run's record.`;
   return run.redactor.text(error.message).replace(/(?<![.?!])$/, '.');

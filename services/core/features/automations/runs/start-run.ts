@@ -23,7 +23,8 @@ const duration = new Histogram({
 
 async function recordEnd(run: Run, error: PosternError | undefined): Promise<void> {
   const { runnable, ending } = run;
-  if (run.isRepeat) return discardRun(run);
+  // A run that is held has not happened yet. Its request is its record.
+  if (run.isRepeat || error?.code === 'approval_pending') return discardRun(run);
   const final: FinalState = error
     ? { status: 'failed', error: error.body }
     : { status: ending?.status ?? 'completed', output: storableJson(run.forPeople(ending?.output)) };

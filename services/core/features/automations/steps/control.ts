@@ -107,7 +107,9 @@ export const loopEach = stepType(
   }),
   (props, compiler) => {
     const items = compiler.template(props.items, 'items');
+    const rowsBefore = compiler.footprint.mostRows;
     const steps = compiler.steps('actions');
+    if (compiler.footprint.mostRows > rowsBefore) compiler.footprint.mostRows = Infinity;
     if (props.continueOnItemError) compiler.footprint.stepwise = true;
     return {
       async run(frame) {

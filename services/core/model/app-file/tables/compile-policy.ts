@@ -3,6 +3,7 @@ import { readAttributes } from '../attributes.js';
 import type { ExpressionReader } from '../expressions.js';
 import type { Principals } from '../grants.js';
 import type { Section } from '../section.js';
+import { readApprovalRules } from './approval-rules.js';
 import { checkCallerDefaults } from './caller-defaults.js';
 import { ComputedFieldReader } from './computed/read-computed.js';
 import type { Drafts } from './draft.js';
@@ -49,6 +50,7 @@ export function compilePolicy({
     checkCallerDefaults(draft, tables, attributes, principals);
     checkMasks(draft, drafts, table, principals);
     draft.guards.push(...readGuards(draft.section.at('guards'), table, expressions, principals));
+    draft.approvalRules.push(...readApprovalRules(draft, table, expressions, principals));
     warnOfUnwritableFields(draft, table, principals);
     warnOfRevealingConstraints(draft, table, principals);
     warnOfRevealingIndexes(draft, table, tables, principals);

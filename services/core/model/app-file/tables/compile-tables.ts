@@ -2,6 +2,7 @@ import type { Table } from '../../app.js';
 import type { FactsOf } from '../../fields/existing-columns.js';
 import type { Principals } from '../grants.js';
 import type { Section } from '../section.js';
+import { readBudgets } from './approval-rules.js';
 import { resolveColumns } from './columns.js';
 import { keyOf, type Drafts, type TableDraft } from './draft.js';
 import { readTableAiAccess } from './exposure.js';
@@ -66,6 +67,8 @@ export function compileTables(
       aiMasks: draft.aiMasks,
       rowRules: draft.rowRules,
       guards: draft.guards,
+      approvalRules: draft.approvalRules,
+      budgets: readBudgets(draft),
       follow: readFollow(draft, drafts),
       aiAccess: readTableAiAccess(draft),
       indexes: readIndexes(draft, sqlNames, foreignKeys),

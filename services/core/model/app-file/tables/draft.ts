@@ -1,4 +1,14 @@
-import type { Action, Field, Guard, Mask, ReferentialAction, Relation, RowRule, Table } from '../../app.js';
+import type {
+  ApprovalRule,
+  Action,
+  Field,
+  Guard,
+  Mask,
+  ReferentialAction,
+  Relation,
+  RowRule,
+  Table,
+} from '../../app.js';
 import type { Section } from '../section.js';
 
 export type TableHead = Pick<
@@ -41,6 +51,7 @@ export interface TableDraft {
   readonly aiMasks: Map<string, Mask>;
   readonly rowRules: Partial<Record<Action, RowRule>>;
   readonly guards: Guard[];
+  readonly approvalRules: ApprovalRule[];
   /** Where each index is declared, by its name. */
   readonly indexSections: Map<string, Section>;
 }

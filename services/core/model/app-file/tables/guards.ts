@@ -4,18 +4,18 @@ import type { Expression } from '../../expressions/compile.js';
 import { isOfRecord, lookupsOf } from '../../guards.js';
 import { NEW_ROW, OLD_ROW } from '../../tree/build.js';
 import { nodesOf } from '../../tree/rewrite.js';
+import { WRITE_ACTIONS } from '../approval.js';
 import { expressionText, type ExpressionReader } from '../expressions.js';
 import type { Principals } from '../grants.js';
 import type { Section } from '../section.js';
 import { later, mapping } from '../shapes.js';
 import { warnOfRevealingGuard } from './revealing-guards.js';
 
-const OPERATIONS = ['create', 'update', 'delete'] as const;
 const MAX_MESSAGE_CHARACTERS = 300;
 
 export const guardShape = mapping(
   {
-    operations: z.array(z.enum(OPERATIONS)).min(1).describe('Default: all three.'),
+    operations: z.array(z.enum(WRITE_ACTIONS)).min(1).describe('Default: all three.'),
     allow: later(expressionText).describe('Must be true. old is the record before the write, and new after it.'),
     message: z.string().trim().min(1).max(MAX_MESSAGE_CHARACTERS).describe('What a refused caller is told.'),
   },
@@ -23,7 +23,7 @@ export const guardShape = mapping(
 );
 
 /** `old` on a create and `new` on a delete are null, so such a guard would refuse everything or nothing. */
-function reportMissingRecord(section: Section, { operations, allow }: Guard): void {
+export function reportMissingRecord(section: Section, key: string, { operations, allow }: Guard): void {
   const nodes = nodesOf(allow);
   for (const [name, row, action] of [
     ['old', OLD_ROW, 'create'],
@@ -33,7 +33,7 @@ function reportMissingRecord(section: Section, { operations, allow }: Guard): vo
     if (operations.every((each) => each === action)) {
       const other = name === 'old' ? 'new' : 'old';
       section
-        .at('allow')
+        .at(key)
         .error(`reads ${name}, which is null on every ${action}. Use ${other}, or add update to operations`);
     } else if (!section.at('operations').exists) {
       section.note(`has no operations, so it also binds each ${action}, where ${name} is null`);
@@ -68,7 +68,7 @@ export function readGuards(
     list.error('need a primaryKey on the table, since its rows cannot be told apart without one');
   }
   return items.flatMap((section) => {
-    const { operations = OPERATIONS, message } = section.read(guardShape);
+    const { operations = WRITE_ACTIONS, message } = section.read(guardShape);
     const written = section.at('allow');
     const expression = written.exists ? expressions.condition(written, { table, change: true }) : undefined;
     if (!expression) return [];
@@ -79,7 +79,7 @@ export function readGuards(
       wording: expression.text,
       reads: expression.reads,
     };
-    reportMissingRecord(section, guard);
+    reportMissingRecord(section, 'allow', guard);
     warnOfSelfVouching(written, table, guard, expression);
     warnOfRevealingGuard(written, table, guard, principals);
     return guard;

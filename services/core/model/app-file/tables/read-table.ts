@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { FactsOf } from '../../fields/existing-columns.js';
-import { tableAiAccessShape } from '../ai-access.js';
+import { misplacedApproval, tableAiAccessShape } from '../ai-access.js';
 import { descriptionText, existingName, tableName, tableSqlName } from '../names.js';
 import type { Section } from '../section.js';
 import { listOf, mapping, named } from '../shapes.js';
@@ -35,6 +35,7 @@ const tableKeys = {
   permissions: permissionsShape.describe('Which roles may read, create, update and delete.'),
   rowLevelPermissions: rowRulesShape.describe('Which rows they may do that to.'),
   guards: listOf(guardShape).describe('Conditions that every write must meet, whoever makes it.'),
+  approval: misplacedApproval,
   aiAccess: tableAiAccessShape,
   indexes: listOf(indexShape),
   unique: listOf(uniqueShape).describe('Sets of fields whose values no two records may share.'),
@@ -102,5 +103,6 @@ export function readTable(section: Section, factsOf?: FactsOf): TableDraft | und
     rowRules: {},
     indexSections: new Map(),
     guards: [],
+    approvalRules: [],
   };
 }

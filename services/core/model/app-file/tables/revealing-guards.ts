@@ -1,6 +1,6 @@
 import type { Guard, Table } from '../../app.js';
 import { admits, isUnlisted, namesOf, readGrantsOf } from '../../field-rules.js';
-import { lookupsOf } from '../../guards.js';
+import { isApprovalRule, lookupsOf } from '../../guards.js';
 import type { Principals } from '../grants.js';
 import type { Section } from '../section.js';
 import { granteesOf, mayAct } from './grantees.js';
@@ -51,9 +51,10 @@ export function warnOfRevealingGuard(section: Section, table: Table, guard: Guar
     const who = [...new Set(blind.map(({ label }) => label))].join(', ');
     if (who) hidden.set(who, (hidden.get(who) ?? new Set()).add(`${read.table.name}.${read.name}`));
   }
+  const leak = isApprovalRule(guard)
+    ? 'Whether a call is held gives that away'
+    : 'A refusal gives that away, in a dry run too';
   for (const [who, names] of hidden) {
-    section.warn(
-      `reads ${[...names].join(', ')}, which ${who} cannot read. A refusal gives that away, in a dry run too`,
-    );
+    section.warn(`reads ${[...names].join(', ')}, which ${who} cannot read. ${leak}`);
   }
 }

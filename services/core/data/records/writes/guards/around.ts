@@ -1,6 +1,7 @@
 import memoize from 'memoize';
 import type { Transaction } from '../../../../database/database.js';
 import type { Guard } from '../../../../model/app.js';
+import { everyGuard, isApprovalRule } from '../../../../model/guards.js';
 import { name, sql } from '../../../../model/tree/build.js';
 import type { Node } from '../../../../model/tree/nodes.js';
 import type { TransactionContext } from '../../../context.js';
@@ -8,9 +9,10 @@ import type { TableAccess } from '../../../policy/table-access.js';
 import { keyOf, type Key } from '../../record-id.js';
 import { rollBack, send, type Writing } from '../snapshot.js';
 import { actionOf } from '../statement.js';
+import { logVerdicts } from '../write-log.js';
 import type { RowToWrite, Write, Written } from '../write.js';
 import { guardsInForce, whereGuarded } from './in-force.js';
-import { judgementQuery, keepNewValues, newFields, type Judgement } from './judgement.js';
+import { judgementQuery, keepNewValues, newFields, type Judged, type Judgement } from './judgement.js';
 import { lockForGuards } from './locks.js';
 
 // A guard may read two moments at once: what it reaches from `new` is as the write leaves it, and all else is as it
@@ -36,7 +38,7 @@ function writesOf(context: TransactionContext, rows: readonly RowToWrite[]): Wri
 }
 
 const stepName = (step: string, { table, guards }: Judgement): string =>
-  `${step} ${guards.map((guard) => table.guards.indexOf(guard))}`;
+  `${step} ${guards.map((guard) => everyGuard(table).indexOf(guard))}`;
 
 async function keepWritten(
   writing: Writing,
@@ -77,7 +79,15 @@ export async function startCheck(
     if (newFields(judgement).length > 0) await keepWritten(writing, judgement, writes, written);
     // If the fetch fails, the rollback closes it.
     openCursors(transaction).delete(cursor);
-    await transaction.query(`fetch all from ${cursor}; close ${cursor}`);
+    const rules = guards.filter(isApprovalRule);
+    if (rules.length === 0) return void (await transaction.query(`fetch all from ${cursor}; close ${cursor}`));
+    const judged = await transaction.query<Judged>(`fetch all from ${cursor}`);
+    await transaction.query(`close ${cursor}`);
+    logVerdicts(
+      context,
+      rules,
+      judged.map(({ n, id, passes }) => ({ id: written?.[n - 1]?.id ?? id, passes })),
+    );
   };
 }
 
@@ -113,5 +123,7 @@ export async function checkDelete(
 ): Promise<void> {
   if (!whereGuarded(context, access.table, 'delete')) return;
   const { writing, guards, writes } = deletion(context, access, keys);
-  await send(writing, 'judge', () => judgementQuery({ table: access.table, action: 'delete', guards }), writes);
+  const judgement: Judgement = { table: access.table, action: 'delete', guards };
+  const judged = await send<Judged>(writing, 'judge', () => judgementQuery(judgement), writes);
+  logVerdicts(context, guards.filter(isApprovalRule), judged);
 }

@@ -1,12 +1,21 @@
-import type { Guard, Table, WriteAction } from '../../../../model/app.js';
-import { conditionOf, guardsOn, lookupsOf } from '../../../../model/guards.js';
-import { literal } from '../../../../model/tree/build.js';
+import type { ApprovalRule, Guard, Table, WriteAction } from '../../../../model/app.js';
+import { approvalRulesOn, conditionOf, guardsOn, isApprovalRule, lookupsOf } from '../../../../model/guards.js';
+import { literal, sql } from '../../../../model/tree/build.js';
 import type { Node } from '../../../../model/tree/nodes.js';
 import type { CallContext } from '../../../context.js';
+import { isCausedByAi } from '../../../origin.js';
 import type { Check } from '../checks.js';
 
-export function guardsInForce({ skipsGuards }: CallContext, table: Table, action: WriteAction): Guard[] {
-  return skipsGuards ? [] : guardsOn(table, action);
+export const hasCondition = ({ requirement }: ApprovalRule): boolean => requirement.when !== undefined;
+
+export function approvalRulesInForce({ origin }: CallContext, table: Table, action: WriteAction): ApprovalRule[] {
+  return isCausedByAi(origin) ? approvalRulesOn(table, action) : [];
+}
+
+/** With the approval rules that have a `when`. The others match whatever is written, which takes no judging. */
+export function guardsInForce(context: CallContext, table: Table, action: WriteAction): Guard[] {
+  if (context.skipsGuards) return [];
+  return [...guardsOn(table, action), ...approvalRulesInForce(context, table, action).filter(hasCondition)];
 }
 
 /**
@@ -26,8 +35,17 @@ export function guardChecks(
   action: WriteAction,
   bind: (condition: Node) => Node,
 ): Check[] {
-  return guards.map((guard) => [
-    bind(conditionOf(guard, action)),
-    literal(`guard:${table.guards.indexOf(guard)}:${table.name}`),
-  ]);
+  return guards
+    .filter((guard) => !isApprovalRule(guard))
+    .map((guard) => [bind(conditionOf(guard, action)), literal(`guard:${table.guards.indexOf(guard)}:${table.name}`)]);
+}
+
+/** An array that says of each rule whether the write passes it. Undefined without rules. */
+export function ruleVerdicts(
+  rules: readonly ApprovalRule[],
+  action: WriteAction,
+  bind: (condition: Node) => Node,
+): Node | undefined {
+  const verdicts = rules.map((rule) => sql`(${bind(conditionOf(rule, action))}) is true`);
+  return rules.length > 0 ? sql`array[${verdicts}]` : undefined;
 }

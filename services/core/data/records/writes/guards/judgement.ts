@@ -1,5 +1,5 @@
 import type { Guard, Table, WriteAction } from '../../../../model/app.js';
-import { conditionOf } from '../../../../model/guards.js';
+import { conditionOf, isApprovalRule } from '../../../../model/guards.js';
 import { overAllRows } from '../../../../model/tree/all-rows.js';
 import {
   alias,
@@ -20,9 +20,9 @@ import {
 import type { FieldValue, Node } from '../../../../model/tree/nodes.js';
 import { nodesOf, replace } from '../../../../model/tree/rewrite.js';
 import { CALLS, refuse } from '../../../../sql/statement.js';
-import { hasKey } from '../../record-id.js';
+import { hasKey, idText } from '../../record-id.js';
 import { firstFailure } from '../checks.js';
-import { guardChecks } from './in-force.js';
+import { guardChecks, ruleVerdicts } from './in-force.js';
 
 /** Some of a table's guards, on one kind of write. */
 export interface Judgement {
@@ -59,6 +59,13 @@ function keptValue(table: Table, field: FieldValue['field'], index: number): Nod
   return systemCall('try_cast', text, ofItsType);
 }
 
+/** One call's row of `judgementQuery`, where there are approval rules. A create has no id yet. */
+export interface Judged {
+  readonly n: number;
+  readonly id: string;
+  readonly passes: readonly boolean[];
+}
+
 /** Fails unless every call passes the guards. It takes `old` from the table, and `new` from what was kept. */
 export function judgementQuery(judgement: Judgement): Node {
   const { table, action, guards } = judgement;
@@ -68,10 +75,13 @@ export function judgementQuery(judgement: Judgement): Node {
     const { name, type } = node.field;
     return fieldOf(kept, { name, type, column: `v${fields.findIndex((field) => field.name === name)}` });
   }
-  const checks = guardChecks(table, guards, action, (condition) => overAllRows(replace(condition, bind)));
+  const bound = (condition: Node): Node => overAllRows(replace(condition, bind));
+  const checks = guardChecks(table, guards, action, bound);
+  const passes = ruleVerdicts(guards.filter(isApprovalRule), action, bound);
+  const verdicts = passes && { n: sql`input.n`, id: action === 'create' ? literal('') : idText(old), passes };
   const values = Object.fromEntries(fields.map((field, index) => [`v${index}`, keptValue(table, field, index)]));
   const judged = select({
-    columns: { refused: refuse(firstFailure(...checks)) },
+    columns: { refused: refuse(firstFailure(...checks)), ...verdicts },
     ...(action !== 'create' && { from: stored(old), where: hasKey(old) }),
     offset: ZERO,
   });

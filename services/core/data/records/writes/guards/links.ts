@@ -10,7 +10,7 @@ import type { TableAccess } from '../../../policy/table-access.js';
 import { hasAnyKey, idText, type Key } from '../../record-id.js';
 import { runTree } from '../../run.js';
 import { startCheck, type FinishCheck } from './around.js';
-import { guardsInForce } from './in-force.js';
+import { approvalRulesInForce, guardsInForce } from './in-force.js';
 import { lockForGuards } from './locks.js';
 
 /**
@@ -18,7 +18,11 @@ import { lockForGuards } from './locks.js';
  * that is an update like any other. If not, only the guards that read these links have a say.
  */
 export function guardsAtOtherEnd(context: CallContext, access: TableAccess, relation: Relation): Guard[] {
-  const guards = guardsInForce(context, access.access.known(relation.target).table, 'update');
+  const { table } = access.access.known(relation.target);
+  // Such a record may get no change row, so even an approval rule without `when` must be asked.
+  const guards = [
+    ...new Set([...guardsInForce(context, table, 'update'), ...approvalRulesInForce(context, table, 'update')]),
+  ];
   if (access.declaringEnd(relation)) return guards;
   return guards.filter(({ allow }) => lookupsOf(allow).names.has(relation.junction!.sqlName));
 }
