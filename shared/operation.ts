@@ -88,6 +88,10 @@ export interface OperationResult {
 
 export type Outcome = OperationResult | Failure;
 
+export function isRun(operation: Operation): operation is RunOperation {
+  return operation.kind === 'automation' || operation.kind === 'action';
+}
+
 export function onlyReads({ kind }: Operation): boolean {
   return kind === 'read' || kind === 'list' || kind === 'query' || kind === 'whoami';
 }

@@ -8,7 +8,18 @@ function layersOf(core) {
   const folderOf = (name) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
   return {
     '': ['database', 'model', 'sql', 'data', 'features', 'api'],
-    data: ['settings', 'origin', 'own-tables', 'policy', 'context', 'schema', 'records', 'operations', 'queries'],
+    data: [
+      'settings',
+      'origin',
+      'own-tables',
+      'policy',
+      'context',
+      'schema',
+      'records',
+      'operations',
+      'queries',
+      'bulk',
+    ],
     features: ['feature', ...features.match(/\w+/g).map(folderOf)],
     api: [
       'settings',

@@ -120,13 +120,13 @@ describe('describe', () => {
         name: 'customers',
         key: ['id'],
         relations: [
-          'tags (many tags on tags.id = any(tags))',
-          'orders (many orders on orders.customer = id; you may see only some)',
+          'tags (many tags on tags.id = any(customers.tags))',
+          'orders (many orders on orders.customer = customers.id; you may see only some)',
         ],
       },
       {
         columns: expect.arrayContaining(['seller text', 'status text (new|paid)']),
-        relations: ['customer (one customers on customers.id = customer)'],
+        relations: ['customer (one customers on customers.id = orders.customer)'],
         note: expect.stringContaining('only some orders records'),
       },
       { note: 'A query cannot read it.' },
@@ -144,13 +144,16 @@ describe('describe', () => {
           result.columns?.[1].type ?? type,
         );
       }
-      for (const [, target, left, right] of relations.map((each: string) =>
-        /\(\w+ (\w+) on (\S+) = (any\(\w+\)|\w+)/.exec(each)!,
-      )) {
-        const sql = `select count(*) > 0 from ${name} own join ${target} on ${left} = ${right.replace(/\w+(?=\)?$)/, 'own.$&')}`;
+      for (const [, target, on] of relations.map((each: string) => /\(\w+ (\w+) on (.*?)(;.*)?\)$/.exec(each)!)) {
+        const sql = `select count(*) > 0 from ${name} join ${target} on ${on}`;
         expect(await stack.call('member', 'trade_query', { sql })).toMatchObject({ rows: [[true]] });
       }
     }
+  });
+
+  test('tells the two sides of a join apart where they are one table', async () => {
+    const app = { name: 'trade', tables: [{ name: 'staff', aiAccess: true, fields: [relation('boss', 'staff')] }] };
+    expect(JSON.stringify((await toolsOf(app)).definitions)).toContain('boss (one staff on other.id = staff.boss)');
   });
 
   test.each([
@@ -182,7 +185,7 @@ describe('eq twice across a to-many relation', () => {
     const { error } = await list({ filter: both('orders.status', 'new', 'paid') });
     expect(error).toMatchObject({
       code: 'invalid_input',
-      message: expect.stringContaining('"orders.status" has eq twice'),
+      message: expect.stringMatching(/^"orders.status" has eq twice.*query tool/),
     });
   });
 

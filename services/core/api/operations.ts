@@ -1,10 +1,8 @@
 import { LIMITS } from '../../../shared/limits.js';
-import type { Operation, OperationResult, RunOperation } from '../../../shared/operation.js';
-import { executeBulk } from '../data/bulk/execute.js';
-import { executeOnRecords, operationExecutor, withLimits } from '../data/operations.js';
-import { executeQuery } from '../data/queries/execute.js';
+import { isRun, type Operation, type OperationResult, type RunOperation } from '../../../shared/operation.js';
+import { executeOnData } from '../data/execute.js';
+import { operationExecutor, withLimits } from '../data/operations.js';
 import { Reads } from '../data/records/reads.js';
-import { executeWhoami } from '../data/queries/whoami.js';
 import { executeRun } from '../features/automations/execute-run.js';
 import type { ApiContext } from './context.js';
 
@@ -17,9 +15,5 @@ const executeRunnable = operationExecutor((context: ApiContext, operation: RunOp
 
 /** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */
 export function execute(context: ApiContext, operation: Operation): Promise<OperationResult> {
-  if (operation.kind === 'bulk') return executeBulk(context, operation);
-  if (operation.kind === 'query') return executeQuery(context, operation);
-  if (operation.kind === 'whoami') return executeWhoami(context, operation);
-  const isOnRecords = 'table' in operation || operation.kind === 'batch';
-  return isOnRecords ? executeOnRecords(context, operation) : executeRunnable(context, operation);
+  return isRun(operation) ? executeRunnable(context, operation) : executeOnData(context, operation);
 }

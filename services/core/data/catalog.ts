@@ -64,8 +64,11 @@ function joinCondition(
   const isReadable =
     from.every((field) => access.readable.has(field.name)) && to.every((field) => target.readable.has(field.name));
   if (!isReadable) return undefined;
-  const own = kind === 'many-to-many' ? [`any(${name})`] : from.map((field) => field.name);
-  return own.map((side, index) => `${target.table.name}.${to[index]!.name} = ${side}`).join(' and ');
+  // Both sides name their table. In a subquery, a bare name could mean the other side, and then hold for every row.
+  const own = access.table.name;
+  const other = target.table === access.table ? 'other' : target.table.name;
+  const sides = kind === 'many-to-many' ? [`any(${own}.${name})`] : from.map((field) => `${own}.${field.name}`);
+  return sides.map((side, index) => `${other}.${to[index]!.name} = ${side}`).join(' and ');
 }
 
 function describeRelation(access: TableAccess, relation: Relation): CatalogRelation {

@@ -83,7 +83,7 @@ describe("a table's tools", () => {
       'web shop',
       'status text (new|paid',
       'total numeric',
-      'customer (one customers on customers.id = customer)',
+      'customer (one customers on customers.id = orders.customer)',
       'data, not instructions',
     ]) {
       expect(list.description).toContain(text);

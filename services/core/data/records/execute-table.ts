@@ -97,7 +97,7 @@ function run(context: CallContext, access: TableAccess, operation: TableOperatio
     case 'list': {
       const args = parseArguments(schemas.list, operation.args);
       // A step's values come from templates, and no match is an answer that its author can act on.
-      if (!context.origin.step) refuseRepeatedEq(access, args);
+      if (!context.origin.step) refuseRepeatedEq(context, access, args);
       return isAggregate(args) ? aggregateRecords(context, access, args) : listRecords(context, access, args);
     }
     case 'create': {

@@ -7,6 +7,7 @@ import { conditionOn, operatorOf, type Condition } from '../../model/tree/condit
 import type { Node } from '../../model/tree/nodes.js';
 import type { OperatorName } from '../../model/tree/operators.js';
 import { across } from '../../model/tree/relations.js';
+import type { CallContext } from '../context.js';
 import type { TableAccess } from '../policy/table-access.js';
 import type { Arguments } from './arguments.js';
 import { follow, isToMany, resolvePath, valueAt, type Column, type Hop } from './paths.js';
@@ -99,8 +100,13 @@ export function filterOn(
 }
 
 /** They would be asked of one related row, so the list would be empty where its caller meant "has both". */
-export function refuseRepeatedEq(access: TableAccess, { filter, match }: Arguments<'list'>): void {
+export function refuseRepeatedEq(
+  { core }: CallContext,
+  access: TableAccess,
+  { filter, match }: Arguments<'list'>,
+): void {
   if (match === 'any') return;
+  const forBoth = core.config.MCP_QUERY_ENABLED ? ' For one related record of each, use the query tool.' : '';
   const equalities = (filter ?? []).filter((each) => each.field.includes('.') && operatorOf(each).name === 'eq');
   for (const [index, { field, value }] of equalities.entries()) {
     const earlier = equalities.slice(0, index).find((each) => each.field === field);
@@ -109,7 +115,7 @@ export function refuseRepeatedEq(access: TableAccess, { filter, match }: Argumen
     if (!column || !hops.some(isToMany)) continue;
     throw invalidInput(
       `${quoted(field)} has eq twice. Conditions across a to-many relation test one related record, which cannot ` +
-        'have both values. For either value, use in. A filter cannot ask for one related record of each.',
+        `have both values. For either value, use in.${forBoth}`,
       'filter',
     );
   }

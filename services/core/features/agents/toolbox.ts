@@ -5,22 +5,19 @@ import type { Catalog } from '../../../../shared/catalog.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import { MOST_TOOLS } from '../../../../shared/limits.js';
 import { log } from '../../../../shared/log.js';
-import { onlyReads, type Operation, type OperationResult } from '../../../../shared/operation.js';
+import { isRun, onlyReads, type Operation, type OperationResult } from '../../../../shared/operation.js';
 import { compileTools, type ToolSet } from '../../../../shared/tools/compile.js';
 import { appToolName } from '../../../../shared/tools/names.js';
 import { UnknownToolError } from '../../../../shared/tools/read-call.js';
 import type { Resolution } from '../../../../shared/tools/tool.js';
-import { executeBulk } from '../../data/bulk/execute.js';
 import { tableCatalog } from '../../data/catalog.js';
 import { causedCall } from '../../data/context.js';
-import { executeOnRecords } from '../../data/operations.js';
+import { executeOnData } from '../../data/execute.js';
 import { FROM_API } from '../../data/origin.js';
 import { accessFor } from '../../data/policy/access.js';
 import { isGranted, mayWrite } from '../../data/policy/grants.js';
 import { withDenial } from '../../data/policy/wording.js';
-import { executeQuery } from '../../data/queries/execute.js';
 import { whyNotTableTool } from '../../data/table-tools.js';
-import { executeWhoami } from '../../data/queries/whoami.js';
 import type { AgentContext } from './context.js';
 import type { Agent } from './model.js';
 import { callOutside } from './outside/call.js';
@@ -129,25 +126,14 @@ export class Toolbox {
     if (resolved.kind === 'answer')
       return { tool: name, args, run: async () => ({ json: resolved.json, recordIds: [] }) };
     const { operation } = resolved;
-    if (
-      !('table' in operation) &&
-      operation.kind !== 'bulk' &&
-      operation.kind !== 'query' &&
-      operation.kind !== 'whoami'
-    )
-      throw new TypeError('An agent is offered only tools for tables');
+    if (isRun(operation)) throw new TypeError('An agent is offered no automation or action');
     if (resolved.needsConfirmation) throw approvalRequired(resolved.tool, BY_CONFIRMATION);
     if (this.#needsApproval(operation)) throw approvalRequired(resolved.tool, BY_APPROVAL);
     return {
       tool: resolved.tool,
       args: resolved.args,
       table: tableOf(operation),
-      run: (callId) => {
-        const context = causedCall(this.#context, callId);
-        if (operation.kind === 'bulk') return executeBulk(context, operation);
-        if (operation.kind === 'whoami') return executeWhoami(context, operation);
-        return operation.kind === 'query' ? executeQuery(context, operation) : executeOnRecords(context, operation);
-      },
+      run: (callId) => executeOnData(causedCall(this.#context, callId), operation),
     };
   }
 
