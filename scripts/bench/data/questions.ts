@@ -3,7 +3,7 @@ import { range, type Row } from './rows.js';
 import type { Workload } from './workload.js';
 
 const LINES = 'lines l join invoices i on i.id = l.invoice where l.deleted_at is null and i.deleted_at is null';
-const LOOK_UPS = 40;
+const LOOK_UPS = 200;
 
 /** SQL over the tenants' tables. Where it takes an id, that is one of an invoice with lines that the caller sees. */
 export const QUESTIONS: Readonly<Record<string, (id: string) => string>> = {

@@ -172,7 +172,8 @@ export class Connection {
   ): Promise<pg.QueryResult> {
     if (this.#lost) throw unreachable();
     const isOneStatement = values.length > 0 || (text.startsWith('select') && !text.includes(';'));
-    const name = isOneStatement && !readOnly && !this.#behindPooler ? this.#options.names?.nameOf(text) : undefined;
+    const mayPrepare = isOneStatement && (!readOnly || readOnly.isPrepared) && !this.#behindPooler;
+    const name = mayPrepare ? this.#options.names?.nameOf(text) : undefined;
     if (name) this.#prepared.add(name);
     const waitMs = Math.max(0, Math.min(Math.max(LIMITS.statementMs, timeoutMs), deadline - Date.now())) + GRACE_MS;
     const query = { name, text, values: values as unknown[], query_timeout: waitMs } as pg.QueryConfig;

@@ -5,6 +5,8 @@ export interface ReadOnly {
   readonly timeZone: string;
   /** It is checked for errors, and neither planned nor run. */
   readonly onlyParses?: boolean;
+  /** It may be named if it recurs, since none of its constants depends on the day or the zone. */
+  readonly isPrepared?: boolean;
 }
 
 /** Gives no row. Both settings end with the transaction. */
@@ -12,13 +14,16 @@ const PREAMBLE = `select where set_config('transaction_read_only', 'on', true) |
 
 /** What the driver calls to write a statement's messages, which its types leave out. */
 const { prepare } = pg.Query.prototype as unknown as { prepare(this: pg.Query, connection: pg.Connection): void };
+type Tracking = pg.Connection & { submittedNamedStatements: Record<string, string> };
 
 /**
- * Sends the preamble and the statement, both unnamed, before one Sync message. PostgreSQL runs all that comes before a
+ * Sends the preamble and the statement before one Sync message. PostgreSQL runs all that comes before a
  * Sync as one transaction, so it takes one round trip and leaves nothing in the session.
  */
 export class ReadOnlyQuery extends pg.Query {
   declare readonly text: string;
+  declare readonly name: string | undefined;
+  declare readonly hasBeenParsed: (connection: pg.Connection) => boolean;
   readonly query_timeout: number | undefined;
   readonly #options: ReadOnly;
 
@@ -37,11 +42,17 @@ export class ReadOnlyQuery extends pg.Query {
   }
 
   prepare(connection: pg.Connection): void {
+    const { name, text } = this;
+    // The driver takes the first Parse that succeeds to be the named statement's.
+    if (name && !this.hasBeenParsed(connection)) {
+      connection.parse({ name, text, types: [] }, true);
+      (connection as Tracking).submittedNamedStatements[name] = text;
+    }
     connection.parse({ name: '', text: PREAMBLE, types: [] }, true);
     connection.bind({ values: [this.#options.timeZone] }, true);
     connection.execute({}, true);
     if (!this.#options.onlyParses) return prepare.call(this, connection);
-    connection.parse({ name: '', text: this.text, types: [] }, true);
+    connection.parse({ name: '', text, types: [] }, true);
     connection.sync();
   }
 }

@@ -14,13 +14,13 @@ import { COUNT } from '../records/measures.js';
 import { sendReadOnly } from './send.js';
 
 /** An adopted column's type may be changed under a running core. */
-const KEPT_MS = 60_000;
+export const TYPES_KEPT_MS = 60_000;
 /** A quoted name, which is kept, or a literal whose type is the same whatever it holds. */
 const NAME_OR_LITERAL = /("[^"]*")|'(?:[^']|'')*'|(?<![\w.$])\d{1,9}(?![\w.])/g;
 
 const typeNamesIn = memoize(
   (_database: Database) =>
-    new LRUCache<string, string[]>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length, ttl: KEPT_MS }),
+    new LRUCache<string, string[]>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length, ttl: TYPES_KEPT_MS }),
   { cache: new WeakMap() },
 );
 

@@ -16,12 +16,14 @@ import { columnTypes } from './column-types.js';
 import { decodeCursor, earlierRowsChanged, encodeCursor } from './cursor.js';
 import { explainSqlFailure, sqlError } from './errors.js';
 import { locateFailure } from './locate.js';
+import { fetchLookUp, findLookUp, keepLookUp, type LookUp } from './look-ups.js';
 import { pageTree, type FetchedRow } from './page-statement.js';
 import { headingOf, pageJson } from './page.js';
 import { sendReadOnly } from './send.js';
 import { visibleTo, withoutInternals } from './visible.js';
 
 interface Request {
+  readonly visible: Visible;
   readonly text: string;
   readonly timeZone: string;
   readonly cursor: string | null | undefined;
@@ -51,35 +53,60 @@ function compile(text: string, visible: Visible): CallerQuery {
 async function readPage(
   context: CallContext,
   query: CallerQuery,
-  { text, timeZone, cursor }: Request,
+  { visible, text, timeZone, cursor }: Request,
+  tables: readonly string[],
 ): Promise<string> {
   const previous = cursor ? decodeCursor(context, [text, timeZone], cursor) : undefined;
-  const rows = applyPolicy(accessFor(context), query.node);
+  const access = accessFor(context);
+  const rows = applyPolicy(access, query.node);
   const types = await columnTypes(context, query, rows, timeZone);
   const names = query.columns.map(({ name }) => name);
   const heading = headingOf(names, types, pageBudget(context));
   const tree = pageTree(rows, types, previous?.n ?? 0, heading.budget);
   const fetched = await sendReadOnly<FetchedRow>(context, tree, { timeZone });
   if (previous && fetched.shift()?.digest !== previous.digest) throw earlierRowsChanged();
+  const treeOf = (node: Node): Node => pageTree(applyPolicy(access, node), types, 0, heading.budget);
+  keepLookUp(context, visible, text, query, { tables, heading, treeOf });
   return pageJson(heading, fetched, (last) => encodeCursor(context, [text, timeZone], last));
+}
+
+async function compileAndRun(context: CallContext, request: Request): Promise<OperationResult> {
+  const { visible, text, timeZone } = request;
+  const query = compile(text, visible);
+  const tables = [...query.tables].map(({ name }) => name).sort();
+  const limited = withLimits(context, LIMITS.tableCallMs, tables);
+  try {
+    return { json: await readPage(limited, query, request, tables), recordIds: [], tables };
+  } catch (error) {
+    const markedTree = (): Node =>
+      applyPolicy(accessFor(context), compileCallerQuery(text, visible, { marksPositions: true }).node);
+    const offset = await locateFailure(limited, error, markedTree, timeZone);
+    throw explainSqlFailure(error, { name: 'sql', text }, context.callId, offset).explained({ tables });
+  }
+}
+
+async function runLookUp(
+  context: CallContext,
+  lookUp: LookUp,
+  { text, timeZone }: Request,
+): Promise<OperationResult | undefined> {
+  const { tables, heading } = lookUp;
+  try {
+    const fetched = await fetchLookUp(withLimits(context, LIMITS.tableCallMs, [...tables]), lookUp, timeZone);
+    const json = fetched && pageJson(heading, fetched, (last) => encodeCursor(context, [text, timeZone], last));
+    return json ? { json, recordIds: [], tables } : undefined;
+  } catch (error) {
+    throw explainSqlFailure(error, { name: 'sql', text }, context.callId).explained({ tables });
+  }
 }
 
 /** Runs a caller's `SELECT` over what it may list, and gives one page. */
 export const executeQuery = operationExecutor(
   async (context: CallContext, operation: QueryOperation): Promise<OperationResult> => {
     const visible = tablesFor(context, operation);
-    const { sql: text, cursor, ...given } = parseArguments(queryArguments, operation.args);
-    const timeZone = timeZoneOf(context, given.timeZone);
-    const query = compile(text, visible);
-    const tables = [...query.tables].map(({ name }) => name).sort();
-    const limited = withLimits(context, LIMITS.tableCallMs, tables);
-    try {
-      return { json: await readPage(limited, query, { text, timeZone, cursor }), recordIds: [], tables };
-    } catch (error) {
-      const markedTree = (): Node =>
-        applyPolicy(accessFor(context), compileCallerQuery(text, visible, { marksPositions: true }).node);
-      const offset = await locateFailure(limited, error, markedTree, timeZone);
-      throw explainSqlFailure(error, { name: 'sql', text }, context.callId, offset).explained({ tables });
-    }
+    const { sql: text, cursor, timeZone } = parseArguments(queryArguments, operation.args);
+    const request = { visible, text, cursor, timeZone: timeZoneOf(context, timeZone) };
+    const lookUp = cursor ? undefined : findLookUp(context, visible, text);
+    return (lookUp && (await runLookUp(context, lookUp, request))) ?? compileAndRun(context, request);
   },
 );

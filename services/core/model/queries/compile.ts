@@ -12,10 +12,12 @@ import {
   type OutputColumn,
   type Vocabulary,
 } from '../expressions/scope.js';
+import type { Term } from '../expressions/term.js';
 import { alias, name, select, sql, TRUE } from '../tree/build.js';
 import type { Alias, Node } from '../tree/nodes.js';
 import { NO_FENCES, planFences } from './fence-plan.js';
 import { isolateTables } from './isolate.js';
+import { keyConstantIn, type KeyConstant } from './key-constant.js';
 import { Notes } from './notes.js';
 import { operation } from './operators.js';
 import { marked } from './positions.js';
@@ -38,6 +40,7 @@ export interface CallerQuery {
   /** A column has a type only if it is one field, passed on as it is. */
   readonly columns: readonly Pick<OutputColumn, 'name' | 'type' | 'source'>[];
   readonly tables: ReadonlySet<Table>;
+  readonly keyConstant: KeyConstant | undefined;
 }
 
 export interface QueryOptions {
@@ -69,11 +72,13 @@ const readingFor = (visible: Visible): Reading => ({ grammar: GRAMMAR, isName: i
 function compile(syntax: SelectStmt, visible: Visible, { marksPositions }: QueryOptions): CallerQuery {
   const notes = new Notes();
   const tableRows = new Set<Alias>();
+  const terms = new Map<Syntax, Term>();
   const dialect: Dialect = {
     isAuthored: false,
     term(part, scope) {
       notes.spend(TERM_STEPS);
       const term = compileTerm(part, scope, notes);
+      terms.set(part, term);
       return marksPositions ? marked(term, locationOf(part).location) : term;
     },
     query: compileQuery,
@@ -98,7 +103,8 @@ function compile(syntax: SelectStmt, visible: Visible, { marksPositions }: Query
     query.columns.map((_, index) => [columnLabel(index), sql`${row}.${name(columnLabel(index))}`]),
   );
   const checked = precondition === TRUE ? node : select({ columns, from: sql`${node} ${row}`, where: precondition });
-  return { node: checked, columns: query.columns, tables: scope.uses.tables };
+  const keyConstant = keyConstantIn(syntax.whereClause, terms);
+  return { node: checked, columns: query.columns, tables: scope.uses.tables, keyConstant };
 }
 
 /** Throws `ExpressionError`. */
