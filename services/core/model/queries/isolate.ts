@@ -26,6 +26,14 @@ interface Column {
 
 const labelAt = (index: number): string => `f${index}`;
 
+/**
+ * The column's value, and not before the fence has run. Naming both makes a condition on it a join's, whose selectivity
+ * PostgreSQL counts. It expects one row of the fence whatever the condition, and so would test that last of all.
+ */
+function throughFence(fence: Alias, label: string, column: Node): Node {
+  return call('coalesce', sql`${fence}.${name(label)}`, column);
+}
+
 /** The table as a subquery of just these columns, which PostgreSQL merges into the query around it. */
 function isolated(outer: Row, columns: readonly Column[], needsFence: boolean): Node {
   const [row, fence] = [rowOf(outer.table), alias()];
@@ -40,7 +48,7 @@ function isolated(outer: Row, columns: readonly Column[], needsFence: boolean): 
   const source = sql`lateral ${select({ columns: behind, offset: ZERO })} ${fence}`;
   const table = select({
     columns: Object.fromEntries(
-      entries.map(({ label, value, isFenced }) => [label, isFenced ? sql`${fence}.${name(label)}` : value]),
+      entries.map(({ label, value, isFenced }) => [label, isFenced ? throughFence(fence, label, value) : value]),
     ),
     from: barrier(row),
     joins: needsFence || entries.some(({ isFenced }) => isFenced) ? [{ type: 'inner', source, on: TRUE }] : [],
