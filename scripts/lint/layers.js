@@ -19,6 +19,7 @@ function layersOf(core) {
       'records',
       'operations',
       'queries',
+      'bulk',
     ],
     features: ['feature', ...features.match(/\w+/g).map(folderOf)],
     api: [

@@ -1,11 +1,15 @@
 import { LIMITS } from '../../../shared/limits.js';
-import { onlyReads, type Operation, type OperationResult, type RunOperation } from '../../../shared/operation.js';
-import { executeBulk } from '../data/bulk/execute.js';
-import { executeOnRecords, operationExecutor, withLimits } from '../data/operations.js';
+import {
+  isRun,
+  onlyReads,
+  type Operation,
+  type OperationResult,
+  type RunOperation,
+} from '../../../shared/operation.js';
+import { executeOnData } from '../data/execute.js';
+import { operationExecutor, withLimits } from '../data/operations.js';
 import { isCausedByAi } from '../data/origin.js';
-import { executeQuery } from '../data/queries/execute.js';
 import { Reads } from '../data/records/reads.js';
-import { executeWhoami } from '../data/queries/whoami.js';
 import { prepareToolCall } from '../features/agents/approved-call.js';
 import type { Perform } from '../features/approvals/apply.js';
 import { executeApprovals } from '../features/approvals/own-requests.js';
@@ -22,12 +26,8 @@ const executeRunnable = operationExecutor((context: ApiContext, operation: RunOp
 });
 
 function dispatch(context: ApiContext, operation: Operation): Promise<OperationResult> {
-  if (operation.kind === 'bulk') return executeBulk(context, operation);
-  if (operation.kind === 'query') return executeQuery(context, operation);
-  if (operation.kind === 'whoami') return executeWhoami(context, operation);
   if (operation.kind === 'approvals') return executeApprovals(context, operation);
-  const isOnRecords = 'table' in operation || operation.kind === 'batch';
-  return isOnRecords ? executeOnRecords(context, operation) : executeRunnable(context, operation);
+  return isRun(operation) ? executeRunnable(context, operation) : executeOnData(context, operation);
 }
 
 /** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */

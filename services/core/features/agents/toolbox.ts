@@ -5,23 +5,20 @@ import type { Catalog } from '../../../../shared/catalog.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import { MOST_TOOLS } from '../../../../shared/limits.js';
 import { log } from '../../../../shared/log.js';
-import { onlyReads, type Operation, type OperationResult } from '../../../../shared/operation.js';
+import { isRun, onlyReads, type Operation, type OperationResult } from '../../../../shared/operation.js';
 import { compileTools, type ToolSet } from '../../../../shared/tools/compile.js';
 import { BULK_ARGUMENTS } from '../../../../shared/tools/declarations.js';
 import { appToolName } from '../../../../shared/tools/names.js';
 import { UnknownToolError } from '../../../../shared/tools/read-call.js';
 import type { Resolution } from '../../../../shared/tools/tool.js';
-import { executeBulk } from '../../data/bulk/execute.js';
 import { tableCatalog } from '../../data/catalog.js';
-import { executeOnRecords } from '../../data/operations.js';
+import { executeOnData } from '../../data/execute.js';
 import { FROM_API, type Origin } from '../../data/origin.js';
 import { accessFor } from '../../data/policy/access.js';
 import { isGranted, mayWrite } from '../../data/policy/grants.js';
 import { withDenial } from '../../data/policy/wording.js';
-import { executeQuery } from '../../data/queries/execute.js';
 import { parseArguments, parserOf } from '../../data/records/arguments.js';
 import { whyNotTableTool } from '../../data/table-tools.js';
-import { executeWhoami } from '../../data/queries/whoami.js';
 import type { Call } from '../approvals/model.js';
 import { executeApprovals } from '../approvals/own-requests.js';
 import { reviewOf } from '../approvals/review.js';
@@ -77,15 +74,6 @@ interface Needs {
 const bulkArguments = parserOf(BULK_ARGUMENTS);
 const isDryRun = (operation: Operation): boolean =>
   operation.kind === 'bulk' && parseArguments(bulkArguments, operation.args).dryRun === true;
-
-function executeForAgent(context: AgentContext, operation: Operation): Promise<OperationResult> {
-  if ('table' in operation) return executeOnRecords(context, operation);
-  if (operation.kind === 'bulk') return executeBulk(context, operation);
-  if (operation.kind === 'query') return executeQuery(context, operation);
-  if (operation.kind === 'whoami') return executeWhoami(context, operation);
-  if (operation.kind === 'approvals') return executeApprovals(context, operation);
-  throw new TypeError('An agent is offered only tools for tables');
-}
 
 /** A bulk change also reads, as a query does. */
 function actionsOf(operation: Operation): unknown[] {
@@ -155,12 +143,12 @@ export class Toolbox {
       return { tool: name, args, run: async () => ({ json: resolved.json, recordIds: [] }) };
     if (resolved.needsConfirmation) throw confirmationRequired(resolved.tool);
     const { operation } = resolved;
-    const work: Work = (context) => executeForAgent(context, operation);
+    if (isRun(operation)) throw new TypeError('An agent is offered no automation or action');
     const needs = { actions: actionsOf(operation), canBeTried: !onlyReads(operation) && !isDryRun(operation) };
     const run: Work =
       operation.kind === 'approvals'
-        ? (context, signal) => work({ ...context, origin: this.origin }, signal)
-        : this.#supervised(call, needs, work);
+        ? (context) => executeApprovals({ ...context, origin: this.origin }, operation)
+        : this.#supervised(call, needs, (context) => executeOnData(context, operation));
     return { tool: resolved.tool, args: resolved.args, table: tableOf(operation), run };
   }
 
