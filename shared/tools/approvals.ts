@@ -9,8 +9,8 @@ export function approvalsTool(appName: string): Tool {
   return {
     definition: {
       name,
-      title: 'My approvals',
-      description: 'Status and result of your calls that gave approval_pending.',
+      title: 'Approvals',
+      description: 'Status and result of calls that gave approval_pending.',
       inputSchema: inputSchema(APPROVALS_ARGUMENTS),
       annotations: READ_HINTS,
     },

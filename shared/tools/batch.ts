@@ -52,7 +52,11 @@ function resolveBatch(name: string, tools: EntityTools, args: unknown): Resolved
 }
 
 /** The batch tool, or no tool if the audience has nothing to batch. */
-export function batchTools(appName: string, tools: EntityTools): Tool[] {
+export function batchTools(
+  appName: string,
+  tools: EntityTools,
+  { isCompact }: { readonly isCompact: boolean },
+): Tool[] {
   const batchable = [...tools.values()].filter((tool) => writesTable(tool) && !tool.needsConfirmation);
   if (batchable.length === 0) return [];
   const name = appToolName(appName, 'batch');
@@ -61,11 +65,11 @@ export function batchTools(appName: string, tools: EntityTools): Tool[] {
   );
   const definition = {
     name,
-    title: 'Write several records at once',
+    title: 'Write several records',
     description:
-      'Run create, update and delete tools in one transaction: all succeed or none does. ' +
-      'A value {"$result": 0} stands for the id from call 0.' +
-      (mayWait ? ` ${APPROVAL_NOTICE}` : ''),
+      'Run create, update and delete tools in one transaction, all or none. ' +
+      '{"$result": 0} stands for the id from call 0.' +
+      (mayWait && !isCompact ? ` ${APPROVAL_NOTICE}` : ''),
     inputSchema: inputSchema(BATCH_TOOL_ARGUMENTS),
     annotations: { ...combinedHints(batchable), idempotentHint: false },
   };

@@ -8,7 +8,7 @@ import { APPROVAL_NOTICE } from './table-description.js';
 import type { Tool } from './tool.js';
 
 /** Past this, the description names no table. A refusal suggests one. */
-const MAX_LISTING_LENGTH = 100;
+const MAX_LISTING_LENGTH = { full: 100, compact: 30 };
 
 function offerText({ name, bulk }: CatalogTable): string {
   const { verbs, maxRows } = bulk!;
@@ -16,7 +16,10 @@ function offerText({ name, bulk }: CatalogTable): string {
 }
 
 /** The bulk tool, or no tool if the audience has no table for it. */
-export function bulkTools(catalog: Catalog, { queryEnabled }: { readonly queryEnabled?: boolean }): Tool[] {
+export function bulkTools(
+  catalog: Catalog,
+  { queryEnabled, isCompact }: { readonly queryEnabled?: boolean; readonly isCompact: boolean },
+): Tool[] {
   const tables = catalog.tables.filter(({ bulk }) => bulk);
   if (tables.length === 0) return [];
   const name = appToolName(catalog.appName, 'bulk');
@@ -27,8 +30,10 @@ export function bulkTools(catalog: Catalog, { queryEnabled }: { readonly queryEn
     title: 'Change many records',
     description:
       'Update or delete all matching records, or none. ' +
-      (listing.length <= MAX_LISTING_LENGTH ? `Tables (most rows): ${listing}.` : 'Not every table allows it.') +
-      (mayWait ? ` ${APPROVAL_NOTICE}` : ''),
+      (listing.length <= MAX_LISTING_LENGTH[isCompact ? 'compact' : 'full']
+        ? `Tables (most rows): ${listing}.`
+        : 'Not every table allows it.') +
+      (mayWait && !isCompact ? ` ${APPROVAL_NOTICE}` : ''),
     inputSchema: inputSchema(BULK_ARGUMENTS),
     annotations: {
       readOnlyHint: false,

@@ -56,8 +56,8 @@ export function compileTools(catalog: Catalog, options: ToolOptions): ToolSet {
   const internals = exposeInternals ? toolsOfTables(true) : [];
   const entityTools = indexByName([...own, ...internals]);
   const appWide = (isCompact: boolean): Tool[] => [
-    ...batchTools(appName, entityTools),
-    ...bulkTools(catalog, options),
+    ...batchTools(appName, entityTools, { isCompact }),
+    ...bulkTools(catalog, { ...options, isCompact }),
     ...(query ? [queryTool(catalog, query, { exposeInternals, isCompact })] : []),
     whoamiTool(appName),
     ...(catalog.hasApprovals ? [approvalsTool(appName)] : []),

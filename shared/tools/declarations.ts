@@ -164,7 +164,7 @@ export const CALL_ARGUMENTS = {
 } as const satisfies ToolDeclaration;
 
 export const FIND_ARGUMENTS = {
-  query: { kind: 'text', max: 200, description: 'Words from a name, description or field. Omit to list everything.' },
+  query: { kind: 'text', max: 200, description: 'Words from a name, description or field. Omit for all.' },
   cursor: { kind: 'cursor' },
 } as const satisfies Declaration;
 

@@ -114,7 +114,7 @@ export function discoveryTools(appName: string, tools: EntityTools, query: Query
     {
       definition: {
         name: appToolName(appName, 'find'),
-        title: 'Find tables and actions',
+        title: 'Find tools',
         description:
           'Start here. Lists your tables, automations and actions, with their tools. It searches no records.',
         inputSchema: inputSchema(FIND_ARGUMENTS),
@@ -125,8 +125,8 @@ export function discoveryTools(appName: string, tools: EntityTools, query: Query
     {
       definition: {
         name: appToolName(appName, 'describe'),
-        title: 'Describe tables or a tool',
-        description: 'Gives the columns and relations of several tables, or the arguments of one tool.',
+        title: 'Describe',
+        description: "Gives several tables' columns and relations, or one tool's arguments.",
         inputSchema: inputSchema(DESCRIBE_ARGUMENTS),
         annotations: READ_HINTS,
       },

@@ -9,11 +9,11 @@ import type { EntityTool, Tool } from './tool.js';
 
 /** Compact mode's calling tools. Each carries one kind of risk, so a client can approve them separately. */
 const PURPOSES = {
-  read: { title: 'Read records', does: `Call a read or list tool. ${DATA_NOTICE}` },
-  write: { title: 'Write a record', does: 'Call a create or update tool.' },
-  delete: { title: 'Delete a record', does: 'Call a delete tool.' },
-  run: { title: 'Run an automation or action', does: 'Call an automation or action tool.' },
-  confirm: { title: 'Call with confirmation', does: `Call a tool that the user must confirm. ${DATA_NOTICE}` },
+  read: { title: 'Read', does: `Call a read or list tool. ${DATA_NOTICE}` },
+  write: { title: 'Write', does: 'Call a create or update tool.' },
+  delete: { title: 'Delete', does: 'Call a delete tool.' },
+  run: { title: 'Run', does: 'Call an automation or action tool.' },
+  confirm: { title: 'Confirm and call', does: `Call a tool that the user must confirm. ${DATA_NOTICE}` },
 } as const;
 
 type Purpose = keyof typeof PURPOSES;

@@ -12,7 +12,7 @@ interface QueryToolOptions {
 }
 
 /** Past this, the tables' own tools are left to say it. */
-const LONGEST_LIST_OF_NAMES = 100;
+const LONGEST_LIST_OF_NAMES = { full: 100, compact: 40 };
 
 /** Undefined if queries are turned off or the audience has no table for one. */
 export function queryOffer(
@@ -26,9 +26,9 @@ export function queryOffer(
   return { name: appToolName(catalog.appName, 'query'), tables: new Map(tables.map((table) => [table.name, table])) };
 }
 
-function narrowedTables({ tables }: QueryOffer): string | undefined {
+function narrowedTables({ tables }: QueryOffer, isCompact: boolean): string | undefined {
   const names = [...tables.values()].flatMap(({ name, narrowed }) => (narrowed ? name : [])).join(', ');
-  const which = names.length > LONGEST_LIST_OF_NAMES ? 'the tables that say so' : names;
+  const which = names.length > LONGEST_LIST_OF_NAMES[isCompact ? 'compact' : 'full'] ? 'the tables that say so' : names;
   return names && `You may see only some rows of ${which}, so a count or "not exists" holds only for those`;
 }
 
@@ -40,7 +40,7 @@ function description({ timeZone, tables }: Catalog, offer: QueryOffer, isCompact
     leavesOut && !isCompact ? 'Tables that need confirmation are left out' : undefined,
     'Double-quote names with capitals, and SQL words such as "order"',
     `Deleted rows are left out. Days and months are in ${timeZone}`,
-    narrowedTables(offer),
+    narrowedTables(offer, isCompact),
     DATA_NOTICE,
   );
 }

@@ -10,7 +10,7 @@ export function whoamiTool(appName: string): Tool {
     definition: {
       name,
       title: 'Who am I',
-      description: 'Your id, role, groups and attributes, the time zone and the time: for "my" and "today".',
+      description: 'Your id, role, groups, attributes, time zone and time: for "my" and "today".',
       inputSchema: inputSchema(WHOAMI_ARGUMENTS),
       annotations: READ_HINTS,
     },

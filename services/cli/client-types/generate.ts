@@ -29,11 +29,14 @@ function viewsByTable(app: ApiApp, audiences: readonly Audience[]): TableView[][
   return [...views.values()];
 }
 
-/** The type that the compiler wrote out for `admin-procedures.ts`. */
+/** A type that the compiler wrote out for `fixed-procedures.ts`. */
+function fixedType(name: 'adminProcedures' | 'approvalProcedures'): string {
+  const declaration = readFileSync(new URL('fixed-procedures.d.ts', import.meta.url), 'utf8');
+  return new RegExp(`${name}: ([^]*?\\n});`).exec(declaration)![1]!;
+}
+
 function adminTypes(): string {
-  const declaration = readFileSync(new URL('admin-procedures.d.ts', import.meta.url), 'utf8');
-  const [, type] = /adminProcedures: ([^]*);/.exec(declaration)!;
-  return `import type { TRPCSubscriptionProcedure } from '@trpc/server';\n\ntype AdminProcedures = ${type};`;
+  return `import type { TRPCSubscriptionProcedure } from '@trpc/server';\n\ntype AdminProcedures = ${fixedType('adminProcedures')};`;
 }
 
 /** A TypeScript module that types a tRPC client of this app, for callers who have one of the roles. */
@@ -73,6 +76,8 @@ ${PROCEDURE_TYPES}${RESULT_TYPES}
 interface InternalRecords ${byTable(true, (views) => recordType(views, 'InternalRecords'))}
 
 interface InternalTables ${byTable(true, tableType)}
+
+type ApprovalProcedures = ${fixedType('approvalProcedures')};
 
 ${roles.includes('admin') ? adminTypes() : 'type AdminProcedures = {};'}
 `;

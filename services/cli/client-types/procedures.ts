@@ -154,6 +154,8 @@ export interface PosternError {
   code: ${union(ERROR_CODES)};
   message: string;
   field?: string;
+  /** With \`approval_pending\`: the request that was made. */
+  approval?: { id: string; url: string; expiresAt: string };
 }
 
 export interface ChatInput ${schemaType(z.toJSONSchema(chatInput, { io: 'input' }) as PortableSchema)}
@@ -180,6 +182,7 @@ export type AppRouter = TRPCBuiltRouter<
     bulk: Mutation<BulkInput, BulkResult>;
     query: Query<QueryInput, QueryResult>;
     whoami: Query<void, Whoami>;
+    approvals: ApprovalProcedures;
     automations: Runnables<Automations>;
     actions: Runnables<Actions>;
     agents: { [Name in AgentName]: { chat: Mutation<ChatInput, ChatReply> } };

@@ -50,10 +50,14 @@ const chat: ChatInput = { message: 'Hello', history: [{ role: 'user', content: '
 const first: ChatInput = { message: 'Hello' };
 const status: 'completed' | 'stopped' = (await client.automations['add-tag'].run.mutate({ title: 'A', idempotencyKey: 'k' })).status;
 await client.actions.tag.run.mutate({});
+const [request] = (await client.approvals.list.query({ status: 'pending' })).items;
+const field: string | undefined = (await client.approvals.get.query({ id: request!.id })).fromModel.changes[0]?.fields[0]?.field;
+const decided: string = (await client.approvals.approve.mutate({ id: request!.id })).status;
 const code = (error: TRPCClientError<AppRouter>): string | undefined => error.data?.postern.code;
 `;
 
 const WRONG = [
+  `client.approvals.reject.mutate({ id: '1' });`,
   `(await lines.read.query({ id: '1' })).record.totl;`,
   `const total: number = (await lines.list.query()).records[0].total;`,
   `lines.list.query({ filter: [{ field: 'totl', op: 'eq' }] });`,

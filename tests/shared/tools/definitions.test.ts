@@ -181,10 +181,14 @@ test.each(['full', 'compact'] as const)('internal tools can be turned off in %s 
 });
 
 // With few tables, the descriptions of query and bulk name them.
-test.each([11, 13, 200])('compact mode has at most 12 tools in under 6 KB, with %d tables', async (count) => {
+test.each([3, 4, 5, 11, 200])('compact mode has at most 12 tools in under 6 KB, with %d tables', async (count) => {
   const ruled = { rowLevelPermissions: { read: { when: 'title = caller.id' } } };
   const tables = [
-    ...manyTables(count).map((each) => ({ ...each, ...ruled, aiAccess: { bulk: { maxRows: 100 } } })),
+    ...manyTables(count).map((each) => ({
+      ...each,
+      ...ruled,
+      aiAccess: { bulk: { maxRows: 100 }, approval: [{ by: ['caller'] }] },
+    })),
     table('contracts', { requireConfirmation: true }),
   ];
   const trigger = { type: 'manual', requiredRole: 'member' };
@@ -205,6 +209,7 @@ test.each([11, 13, 200])('compact mode has at most 12 tools in under 6 KB, with 
     bulk: 'destructive',
     query: 'readOnly idempotent',
     whoami: 'readOnly idempotent',
+    approvals: 'readOnly idempotent',
   });
   expect(bytesOf(tools.definitions)).toBeLessThan(6 * 1024);
 });

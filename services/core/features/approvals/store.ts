@@ -142,3 +142,12 @@ export async function closeOverdue(transaction: Queryable, { system }: Database)
     update ${system}.approval_requests set status = ${OVERDUE_STATUS}, reason = ${OVERDUE_REASON}
     where id in (select id from ${system}.approval_requests where ${IS_OVERDUE} for update skip locked)`);
 }
+
+/** What was erased can no longer be shown, and so not approved. */
+export async function closeErased(transaction: Queryable, { system }: Database, ids: readonly string[]): Promise<void> {
+  await transaction.query(
+    `update ${system}.approval_requests set status = case when started_at is null then 'stale' else 'failed' end
+     where id = any($1::uuid[]) and status = 'pending'`,
+    [ids],
+  );
+}

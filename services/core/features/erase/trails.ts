@@ -1,10 +1,12 @@
 import type { Knex } from 'knex';
 import type { TransactionContext } from '../../data/context.js';
 import { ERASED_FINGERPRINT } from '../../data/records/idempotency.js';
+import { closeErased } from '../approvals/store.js';
 import { isChangeOf } from './history.js';
 import { ERASED, hasChosenKey, type EraseRequest, type Records, type TrailReport } from './model.js';
 import type { Traces } from './traces.js';
 
+const ERASED_REQUEST = 'A record in it was erased, and its values with that.';
 const NAMED_MENTIONS = 20;
 const UUID = '[0-9a-f]{8}-[0-9a-f-]{27}';
 
@@ -46,11 +48,30 @@ export const TRAILS = {
     label: 'key',
     columns: { result: 'null', fingerprint: `'${ERASED_FINGERPRINT}'` },
   },
+  approval_changes: {
+    title: 'changes in requests for approval',
+    label: 'request_id',
+    columns: { before: 'null', after: 'null' },
+  },
+  approval_requests: {
+    title: 'requests for approval',
+    label: 'id',
+    columns: {
+      call: 'null',
+      fingerprint: 'null',
+      records: 'null',
+      reason: `'${ERASED_REQUEST}'`,
+      error: 'null',
+      result: 'null',
+    },
+  },
   attributes: { title: "users' attributes", label: `name || ' of ' || user_id`, columns: { value: 'null' } },
   rejected_audit_events: { title: 'rejected audit events', label: 'id', columns: { event: erasedText('event') } },
 } satisfies Record<string, Trail>;
 
 type TrailName = keyof typeof TRAILS;
+
+const SELDOM_USED: readonly TrailName[] = ['approval_changes', 'approval_requests', 'attributes'];
 
 const textOf = (name: TrailName): string => `concat_ws(' ', ${Object.keys(TRAILS[name].columns).join(', ')})`;
 
@@ -94,6 +115,8 @@ export async function eraseFromTrails(
         .orderByRaw('1')
         .limit(NAMED_MENTIONS),
     );
+    // Most apps have none of these.
+    if (SELDOM_USED.includes(name) && rows.length + left.length === 0) return rows;
     reports.push({
       trail: title,
       erased: rows.length,
@@ -126,10 +149,22 @@ export async function eraseFromTrails(
   );
   const runIds = runs.map(({ id }) => id);
   await erase('automation_run_steps', knex.raw('run_id = any(?::uuid[])', [runIds]));
+  const held = await erase<{ request_id: string }>('approval_changes', isChangeOf(context, ...groups), 'request_id');
+  const requests = await erase<{ id: string }>(
+    'approval_requests',
+    knex.raw('id = any(?::uuid[]) or decision_call_id = any(?::uuid[]) or ?', [
+      [...new Set(held.map(({ request_id }) => request_id))],
+      runs.map(({ call_id }) => call_id),
+      traces.holdsCopy(textOf('approval_requests')),
+    ]),
+    'id',
+  );
+  const requestIds = requests.map(({ id }) => id);
+  await closeErased(transaction, database, requestIds);
   await erase(
     'ai_tool_calls',
     knex.raw('id = any(?::uuid[]) or ? or ? or ? or ?', [
-      [...writers, ...runs.map(({ call_id }) => call_id)],
+      [...writers, ...runs.map(({ call_id }) => call_id), ...requestIds],
       traces.namesRecord(),
       traces.givesValue(),
       traces.queriesValue(),
@@ -146,7 +181,6 @@ export async function eraseFromTrails(
   // Nothing ties an attribute to a table, so its values only ever mention a record. The rest of a list stays.
   const others = knex.raw('(select array_agg(item) from unnest(value) item where not ?)', [traces.mentions('item')]);
   await erase('attributes', knex.raw('false'), '1', { value: others });
-  if (reports.at(-1)!.erased + reports.at(-1)!.mentions === 0) reports.pop();
   if (keepRecord) return reports;
 
   await transaction.query(
@@ -157,12 +191,14 @@ export async function eraseFromTrails(
   );
   const named = groups.filter(({ table }) => hasChosenKey(table));
   if (named.length === 0) return reports;
-  await transaction.query(
-    database
-      .systemTable('record_changes')
-      .where(isChangeOf(context, ...named))
-      .update({ record_id: ERASED }),
-  );
+  for (const table of ['record_changes', 'approval_changes']) {
+    await transaction.query(
+      database
+        .systemTable(table)
+        .where(isChangeOf(context, ...named))
+        .update({ record_id: ERASED }),
+    );
+  }
   const isErased = traces.isRecord(traces.tableOfCall, 'listed', named);
   await transaction.query(
     database

@@ -6,7 +6,7 @@ import { stepsIn } from './sources.js';
 import { KINDS, OWNERS, sampleWorlds, WORDS, type ComputedField, type World } from './worlds.js';
 
 const IDS = ['1', '2', '3', '4', '5'];
-const VOCABULARY: Omit<Vocabulary, 'attributes'> = {
+export const VOCABULARY: Omit<Vocabulary, 'attributes'> = {
   schema: SCHEMA,
   types: ['text', 'text', 'text', 'integer', 'integer', 'integer', ...KINDS],
   literals: { text: [...WORDS, ...OWNERS], integer: [0, 1, 2, 3], teams: IDS, items: IDS, tags: IDS },
@@ -45,7 +45,7 @@ const GUARDED_OPERATIONS = [
   ['create', 'update', 'delete'],
 ];
 
-function randomGuard(random: RandomExpressions, kind: string, place: number) {
+export function randomGuard(random: RandomExpressions, kind: string, place: number) {
   const { dice } = random;
   const operations = dice.pick(...GUARDED_OPERATIONS);
   // `old` is null on a create and `new` on a delete, so a guard that read them often would seldom let those pass.

@@ -16,7 +16,7 @@ export async function setAttributes(stack: Stack, user: string, values: Record<s
 }
 
 /** One app that holds every world's tables, with their rows stored behind its back. */
-export async function serveWorlds(worlds: World[]) {
+export async function serveWorlds(worlds: World[], sections = {}, env = {}) {
   const attributes = {
     region: { type: 'text' },
     level: { type: 'text' },
@@ -25,7 +25,10 @@ export async function serveWorlds(worlds: World[]) {
   };
   const auth = { strategies: [{ type: 'emailAndPassword' }], roles: [{ name: 'clerk' }], attributes };
   const tables = worlds.flatMap((world) => asAppFile(tablesOf(world), world.index));
-  const stack = await startStack({ app: { name: 'p', auth, tables }, env: { MCP_TOOL_MODE: 'full' } });
+  const stack = await startStack({
+    app: { name: 'p', auth, tables, ...sections },
+    env: { MCP_TOOL_MODE: 'full', ...env },
+  });
   for (const [role, values] of Object.entries(ATTRIBUTE_VALUES)) await setAttributes(stack, `token:${role}`, values);
   const inserts = worlds.flatMap(({ index, rows }) => {
     const links = rows.items!.flatMap(({ id, tags }) => tags.map((tag: string) => `(${id}, ${tag})`));

@@ -25,21 +25,30 @@ export class WriteModel extends Model {
     return this.world.rows.items!.filter(({ tags }) => tags.includes(row.id)).map(({ id }) => id);
   }
 
+  guardsOf(kind: string): any[] {
+    return this.world.rules[kind].guards ?? [];
+  }
+
   /** `cause` is the operation itself, or what the call has set off. */
   faceGuards(kind: string, operation: string, row: any, cause = operation, only = (_guard: any) => true) {
     const rows = { old: this.earlier(kind, row), new: operation === 'delete' ? null : row };
-    for (const guard of this.world.rules[kind].guards ?? []) {
+    for (const guard of this.guardsOf(kind)) {
       if (guard.operations.includes(operation) && only(guard)) this.dueGuards.push({ guard, rows, cause });
     }
   }
 
-  /** A guard sees `new` as the whole write leaves it, so guards wait until its links or its cascade are done. */
-  checkGuards(only = (_due: any) => true) {
+  judgeDue(only: (due: any) => boolean) {
     const scope = { view: this.systemView, viewAfter: this.viewOfAll(() => this.world.rows), caller: this.caller };
     const judged = this.dueGuards
       .filter(only)
       .map((due) => ({ ...due, result: evaluate(due.guard.allow, { ...scope, rows: due.rows }) }));
     this.dueGuards = this.dueGuards.filter((due) => !only(due));
+    return judged;
+  }
+
+  /** A guard sees `new` as the whole write leaves it, so guards wait until its links or its cascade are done. */
+  checkGuards(only = (_due: any) => true) {
+    const judged = this.judgeDue(only);
     const failing = judged.filter(({ result }) => result !== true);
     for (const { cause } of failing.length === 0 ? judged : []) this.events.add(`guard allows ${cause}`);
     if (failing.length === 0) return;
@@ -220,8 +229,7 @@ export class WriteModel extends Model {
   loseLinks(kind: string) {
     const { target } = LINKS[kind]!;
     const applies = this.judgesLinksFrom(kind);
-    if (!this.world.rules[target].guards?.some((guard: any) => guard.operations.includes('update') && applies(guard)))
-      return;
+    if (!this.guardsOf(target).some((guard: any) => guard.operations.includes('update') && applies(guard))) return;
     const gone = this.world.rows[kind]!.filter((row) => row.deleted && !this.earlier(kind, row).deleted);
     const ids = gone.flatMap((row) => this.linksOf(kind, row));
     for (const other of this.world.rows[target]!.filter(({ id, deleted }) => !deleted && ids.includes(id))) {

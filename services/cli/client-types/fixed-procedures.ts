@@ -1,7 +1,8 @@
-// This file is never run. The compiler writes the type of `adminProcedures` out in full in its declaration file,
-// and `postern types` copies it from there, so that a frontend needs no types from this package.
+// This file is never run. The compiler writes the type of each export out in full in its declaration file,
+// and `postern types` copies them from there, so that a frontend needs no types from this package.
 import type {
   AnyTRPCProcedure,
+  AnyTRPCRouter,
   inferProcedureInput,
   inferTransformedProcedureOutput,
   inferTransformedSubscriptionOutput,
@@ -10,6 +11,7 @@ import type {
   TRPCSubscriptionProcedure,
 } from '@trpc/server';
 import type { AdminApi } from '../../core/api/admin/router.js';
+import type { ApprovalsApi } from '../../core/api/frontend/approvals-router.js';
 
 /** The same type, with no part left as a name. A union loses its name by being boxed and taken out again. */
 type Spelt<Value> = (Value extends unknown ? { boxed: SpeltAlternative<Value> } : never)['boxed'];
@@ -40,6 +42,7 @@ type SpeltRoutes<Routes> = Routes extends AnyTRPCProcedure
   ? SpeltProcedure<Routes>
   : { [Name in keyof Routes]: SpeltRoutes<Routes[Name]> };
 
-declare function spell(): SpeltRoutes<AdminApi['_def']['record']>;
+declare function spell<Api extends AnyTRPCRouter>(): SpeltRoutes<Api['_def']['record']>;
 
-export const adminProcedures = spell();
+export const adminProcedures = spell<AdminApi>();
+export const approvalProcedures = spell<ApprovalsApi>();
