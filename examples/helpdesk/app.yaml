@@ -33,6 +33,9 @@ tables:
       # A frontend can show billing_email. No AI client sees it, whatever its role.
       fieldExposure: whitelist
       whitelistFields: [name, plan, country, annual_value, tickets]
+      # An AI client's change of plan waits for somebody else in billing.
+      approval:
+        - { operations: [update], when: new.plan is distinct from old.plan, by: [billing] }
 
   - name: tickets
     fields:
@@ -67,6 +70,8 @@ tables:
         when: { field: assignee, operator: neq, value: '' }
     aiAccess:
       description: Requests for help. Solve one by setting its status.
+      limits:
+        - { operations: [delete], rows: 20, per: 1h }
 
   - name: comments
     fields:
@@ -225,6 +230,12 @@ tests:
       steps:
         - { via: api, read: companies, id: 2, expect: { values: { billing_email: accounts@quince.example } } }
         - { via: mcp, read: companies, id: 2, expect: { absent: [billing_email] } }
+    - name: A change of plan by an AI client waits for approval
+      as: accountant
+      steps:
+        - { via: mcp, update: companies, id: 2, data: { plan: free }, expect: approval_pending }
+        - { via: mcp, update: companies, id: 2, data: { country: Norway }, expect: allowed }
+        - { via: api, update: companies, id: 2, data: { plan: free }, expect: allowed }
     - name: A ticket is solved only once
       as: colleague
       via: mcp

@@ -9,6 +9,7 @@ import { againstBaseline } from './scenarios/against-baseline.js';
 import { againstRowSecurity, questions } from './scenarios/against-row-security.js';
 import { againstSql, lastPage } from './scenarios/against-sql.js';
 import { againstToolbox } from './scenarios/against-toolbox.js';
+import { approvals } from './scenarios/approvals.js';
 import { bulk } from './scenarios/bulk.js';
 import { oauth, rowRules } from './scenarios/callers.js';
 import { cli, startUp } from './scenarios/commands.js';
@@ -45,6 +46,7 @@ const SCENARIOS: Readonly<Record<string, Scenario>> = {
   ...Object.fromEntries(Object.entries(QUERIES).map(([name, workloadOn]) => [name, againstSql(name, workloadOn)])),
   'last-page': lastPage,
   bulk,
+  approvals,
   rows: moreRows,
   tables: moreTables,
   'start-up': startUp,

@@ -27,8 +27,8 @@ export interface Retry {
 export interface StepBody extends Pick<StepDescription, 'effect'> {
   /** It cannot fail, unless its templates use a helper or a block. */
   readonly infallible?: boolean;
-  /** It writes one record at most. */
-  readonly writesOne?: boolean;
+  /** How many records the step itself can write, if that is known. */
+  readonly mostRows?: number | undefined;
   /** Gives the step's output. Throws a `PosternError` to fail, or a `RunEnd` to end the run. */
   run(frame: Frame): unknown;
 }

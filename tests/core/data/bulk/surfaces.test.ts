@@ -45,7 +45,9 @@ test("an agent keeps to its own tables and actions, and to its caller's rules", 
   expect(audited).toEqual([{ table_name: 'goods', dry_run: true }]);
 });
 
-test('an agent whose updates need approval cannot make them in bulk', async () => {
+test('an agent whose updates need approval may try a bulk change, and is held when it makes one', async () => {
   provider.play(calling(['shop_bulk', args]));
-  expect((await chatWith(stack, 'careful')).body.toolCalls[0].error.message).toContain("needs a person's approval");
+  const { count } = JSON.parse((await chatWith(stack, 'careful')).body.reply);
+  provider.play(calling(['shop_bulk', { ...args, dryRun: false, expectRows: count }]));
+  expect((await chatWith(stack, 'careful')).body.toolCalls[0].error.code).toBe('approval_pending');
 });

@@ -142,7 +142,6 @@ test.each([
     { data: { person: 'x' } },
   ],
   ['a write for a viewer', 'boss', 'viewer', 'notes', 'desk_notes_create', { data: { title: 'x' } }],
-  ['an action that needs approval', 'careful', 'admin', 'notes', 'desk_notes_create', { data: { title: 'x' } }],
   ['an internal table', 'boss', 'admin', 'notes', 'desk_system_ai_tool_calls_list', {}],
   [
     'a batch',
@@ -164,7 +163,7 @@ test.each([
 test.each([
   ['clerk', 'desk_suppliers_list', "outside the agent's scope"],
   ['boss', 'desk_payroll_list', 'Only admin may read payroll'],
-  ['careful', 'desk_notes_create', "The agent's approval setting"],
+  ['careful', 'desk_notes_create', 'It is held by agents[careful].approval'],
   ['clerk', 'made_up', "Neither the agent's tools nor its mcp setting"],
 ])("the refusal of %s's %s has its rule for admins, and not for the model or the caller", async (name, tool, rule) => {
   provider.play(calling([tool, { data: {} }]));

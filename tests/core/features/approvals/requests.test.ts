@@ -368,3 +368,15 @@ test('tools say when a call may wait, also by way of a link, and what their limi
   ]);
   expect(saying('Limit: 3 rows in 1 hour')).toEqual(['notes_delete']);
 });
+
+test('erasing a record takes its values out of the requests about it, and a pending one can no longer be approved', async () => {
+  const id = await add('orders', { title: 'Zebulon Quist' });
+  const applied = await discounting(id);
+  await manager.approve(applied);
+  const pending = await ann.ask('orders_update', { id, data: { title: 'Zebulon Quist Jr' } });
+  await admin.admin.erase.run.mutate({ table: 'orders', key: id, keepRecord: true });
+  for (const table of ['approval_requests', 'approval_changes', 'ai_tool_calls'])
+    expect(await countOf(`system.${table} kept`, `kept::text like '%Zebulon%'`), table).toBe(0);
+  expect([(await ann.outcome(applied)).status, (await ann.outcome(pending)).status]).toEqual(['applied', 'stale']);
+  expect((await admin.approvals.get.query({ id: pending })).fromModel.changes[0].fields).toEqual([]);
+});

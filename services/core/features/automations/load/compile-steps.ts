@@ -203,7 +203,7 @@ export function compileStep(section: Section, site: Site, outer: Given = {}): St
   const inherited = seen.steps ? undefined : site.retry;
   const { name = '', retry = inherited, timeout, continueOnError = false } = { ...own, ...outer };
   if (body.effect === 'write') footprint.writes += 1;
-  if (body.effect === 'write') footprint.mostRows += body.writesOne ? 1 : Infinity;
+  if (body.effect === 'write') footprint.mostRows += body.mostRows ?? Infinity;
   if (body.effect === 'outbound') footprint.outbound = true;
   if (continueOnError || (retry && retry.maxAttempts > 1)) footprint.stepwise = true;
   const infallible = body.infallible && !seen.helper && seen.attributes.size === 0;

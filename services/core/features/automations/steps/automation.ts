@@ -38,6 +38,7 @@ export const automationCall = stepType(
       const effect = callee.footprint.outbound ? 'outbound' : callee.footprint.writes > 0 ? 'write' : undefined;
       return {
         effect,
+        mostRows: 0,
         async run(frame) {
           const input = inputFor(frame);
           const run = new Run(frame.run.context, callee, input, frame.run);

@@ -19,12 +19,12 @@ const deletingProps = selectingProps.extend({ limit: limitProp });
 
 /** A write by id is one statement, and so needs no transaction. */
 function writing({ byId }: Selection, write: (frame: Frame) => Promise<unknown>): StepBody {
-  return { effect: 'write', writesOne: byId, run: byId ? write : (frame) => atomically(frame, write) };
+  return { effect: 'write', mostRows: byId ? 1 : undefined, run: byId ? write : (frame) => atomically(frame, write) };
 }
 
 export const recordCreate = recordStepType(['create'], creatingProps, (props, target, compiler) => {
   const data = target.compileData(props.data, compiler);
-  return { effect: 'write', writesOne: true, run: (frame) => target.call(frame, 'create', { data: data(frame) }) };
+  return { effect: 'write', mostRows: 1, run: (frame) => target.call(frame, 'create', { data: data(frame) }) };
 });
 
 export const recordRead = recordStepType(
@@ -67,7 +67,7 @@ export const recordUpsert = recordStepType(['create', 'update'], changingProps, 
   const data = target.compileData(props.data, compiler);
   return {
     effect: 'write',
-    writesOne: selection.byId,
+    mostRows: selection.byId ? 1 : undefined,
     run: (frame) => atomically(frame, (within) => upsert(target, within, selection.render(frame), data(frame))),
   };
 });
