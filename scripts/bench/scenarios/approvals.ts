@@ -6,6 +6,7 @@ import { deploy } from '../servers/deployment.js';
 import { STANDARD } from '../servers/lab.js';
 import { BUSY, measure, type Scenario } from './scenario.js';
 
+const NAME = 'approvals';
 const SECTION = 'Writes that match no approval rule';
 
 /** No call of the workloads matches one. */
@@ -26,7 +27,7 @@ export const approvals: Scenario = async (run) => {
       ? { ...table, aiAccess: { approval: APPROVAL, limits: LIMITS } }
       : table,
   );
-  const gateway = await (await deploy(lab, { ...app, name: 'approvals', tables })).startGateway();
+  const gateway = await (await deploy(lab, { ...app, name: NAME, tables })).startGateway();
   for (const data of [STANDARD, overseen]) await gateway.deployment.seeded(data);
   for (const workloadOn of [create, update, batch]) {
     for (const connections of [1, BUSY]) {
@@ -35,8 +36,8 @@ export const approvals: Scenario = async (run) => {
         run,
         { section: SECTION, label, connections },
         {
-          'no rule': gatewaySide(gateway, workloadOn(STANDARD), era),
-          'four rules': gatewaySide(gateway, workloadOn(overseen), era),
+          'no rule': gatewaySide(gateway, workloadOn(STANDARD, NAME), era),
+          'four rules': gatewaySide(gateway, workloadOn(overseen, NAME), era),
         },
       );
       const ratio = figures['no rule'].rate / figures['four rules'].rate;

@@ -39,12 +39,13 @@ export interface AuditedCall<OnCore extends Core = Core> {
 
 type CallEnding = Ending & Pick<AuditEvent, 'record_ids' | 'call_count' | 'dry_run'>;
 
-/** The admin procedures that show stored inputs and images. The console calls them to open a call or an undo. */
+/** The procedures that show stored inputs and images. The console calls them to open a call, an undo or a request. */
 export const CONSOLE_READINGS: readonly string[] = [
   'admin.activity.get',
   'admin.activity.export',
   'admin.records.changes',
   'admin.undo.preview',
+  'approvals.get',
 ];
 
 const MAX_GROUP = 128;

@@ -106,7 +106,9 @@ export async function listRequests(
   const items: RequestSummary[] = [];
   for (const request of found.slice(0, limit)) {
     if (!isAdmin && !isOwn(request, caller) && requirementsFor(caller, request).length === 0) continue;
-    const isReadable = await mayReadChanges(context, request);
+    // A summary holds no value, and whoever decided has seen it.
+    const hasDecided = request.decisions.some(({ callerId }) => callerId === caller.id);
+    const isReadable = hasDecided || (await mayReadChanges(context, request));
     if (isReadable || isOwn(request, caller)) items.push(summaryOf(caller, request, isReadable));
   }
   return { items, nextCursor: found.length > limit ? found[limit - 1]!.id : undefined };

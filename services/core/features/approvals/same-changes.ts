@@ -81,7 +81,7 @@ class Comparison {
     if (earlier === now) return true;
     if (target) return this.#newIds.get(recordName(target, String(JSON.parse(earlier)))) === String(JSON.parse(now));
     const [parts, partsNow] = [earlier.split(GENERATED_PART), now.split(GENERATED_PART)];
-    const mayHoldIds = ['text', 'uuid', 'json'].includes(table.fields.get(name)?.type.kind ?? '');
+    const mayHoldIds = ['text', 'id', 'json'].includes(table.fields.get(name)?.type.kind ?? '');
     const agrees = (part: string, index: number): boolean =>
       part === partsNow[index] ||
       (mayHoldIds && this.#idPairs.has(`${part} ${partsNow[index]}`)) ||
