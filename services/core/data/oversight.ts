@@ -9,6 +9,8 @@ export interface LoggedWrite {
   /** Those that the call set. Postern or the database filled in the rest. */
   readonly fields: readonly Field[];
   readonly ids: readonly string[];
+  /** A cascade cleared a reference in these rows. */
+  readonly isDetachment: boolean;
   /** The id of one of its change rows, which is there for as long as the write stands. */
   readonly change: string;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { generateClientTypes } from '../../../services/cli/client-types/generate.js';
+import { generateClientTypes } from '../../../dist/services/cli/client-types/generate.js';
 import { ARGUMENTS, parseArguments } from '../../../services/core/data/records/arguments.js';
-import { loadApp } from '../../../services/core/load-app.js';
+import { loadApp } from '../../../dist/services/core/load-app.js';
 import { TABLE_VERBS } from '../../../shared/operation.js';
 import { automation, step } from '../../core/features/automations/build.js';
 import { appFile } from '../../support/index.js';

@@ -25,10 +25,10 @@ export function matchedRequirements({ writes, verdicts }: WriteLog): Requirement
   const [passed, matched] = [new Map<ApprovalRule, Set<string>>(), new Map<ApprovalRule, Set<string>>()];
   for (const { rule, id, passes } of verdicts) setIn(passes ? passed : matched, rule).add(id);
   const deleted = new Map<string, Set<string>>();
-  for (const { table, action, ids } of writes.toReversed()) {
+  for (const { table, action, ids, isDetachment } of writes.toReversed()) {
     if (action === 'delete') for (const id of ids) setIn(deleted, table.name).add(id);
     // A cascade may clear a reference in a record that it then deletes, and judges only the delete.
-    const judgeable = action === 'update' ? ids.filter((id) => !deleted.get(table.name)?.has(id)) : ids;
+    const judgeable = isDetachment ? ids.filter((id) => !deleted.get(table.name)?.has(id)) : ids;
     for (const rule of approvalRulesOn(table, action)) {
       for (const id of judgeable) if (!passed.get(rule)?.has(id)) setIn(matched, rule).add(id);
     }

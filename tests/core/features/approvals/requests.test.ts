@@ -104,6 +104,15 @@ test('a write that matches no rule, and any write by a person, is made at once',
   expect((await ann.api.tables.orders.update.mutate({ id, data: { discount: '0.9' } })).record.discount).toBe('0.90');
 });
 
+test('an update is held although its batch goes on to delete the record', async () => {
+  const id = await add('forms');
+  const calls = [
+    { tool: 'shop_forms_update', arguments: { id, data: { title: 'Signed' } } },
+    { tool: 'shop_forms_delete', arguments: { id } },
+  ];
+  expect((await manager.approve(await ann.ask('batch', { calls }))).status).toBe('applied');
+});
+
 test('a condition that is null holds the call', async () => {
   const answer = await ann.call('orders_update', { id: await add('orders'), clear: ['discount'] });
   expect(answer.error.code).toBe('approval_pending');
@@ -362,7 +371,9 @@ test('tools say when a call may wait, also by way of a link, and what their limi
     tools.flatMap(({ name, description }: any) => (description.includes(text) ? name.slice(5) : []));
   const writes = (table: string) => ['create', 'update', 'delete'].map((verb) => `${table}_${verb}`);
   expect(saying("a person's approval")).toEqual([
-    ...['orders', 'tags', 'payments', 'memos'].flatMap(writes),
+    ...['orders', 'tags', 'payments'].flatMap(writes),
+    'forms_update',
+    ...writes('memos'),
     'batch',
     'bulk',
   ]);

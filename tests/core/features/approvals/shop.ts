@@ -65,6 +65,7 @@ export const SHOP = {
       limits: [{ operations: ['delete'], rows: 3, per: '1h' }],
     }),
     table('payments', [text('title')], { approval: [{ by: ['manager'] }] }, { permissions: { create: ['member'] } }),
+    table('forms', [text('title')], { approval: [{ operations: ['update'], by: ['manager'] }] }),
     table('memos', [text('title')], { approval: [{ by: ['manager'], expires: '1s' }] }),
   ],
 };

@@ -47,13 +47,21 @@ export function logWrite(
   context: TransactionContext,
   table: Table,
   action: WriteAction,
-  { kind, fields = [] }: WriteShape,
+  { kind, fields = [], wasPermitted }: WriteShape,
   written: readonly Written[],
 ): void {
   if (kind === 'lock' || written.length === 0 || !isCausedByAi(context.origin)) return;
   const log = logs.get(context.transaction);
   if (!log && isOverseen(table, action)) throw new TypeError(`A write to ${table.name} by an AI has no oversight`);
   const [{ callId }, ids] = [context, written.map(({ id }) => id)];
-  log?.writes.push({ callId, table, action, fields, ids, change: written[0]!.change });
+  log?.writes.push({
+    callId,
+    table,
+    action,
+    fields,
+    ids,
+    isDetachment: kind === 'update' && wasPermitted === true,
+    change: written[0]!.change,
+  });
   logVerdicts(context, approvalRulesOn(table, action).filter(hasCondition), written);
 }
