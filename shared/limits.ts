@@ -12,6 +12,7 @@ export const LIMITS = {
   sqlSizeArgument: 10_000,
   sqlRepeatedBytes: 100,
   sqlValueBytes: 1024 * 1024,
+  sqlCollectedBytes: 16 * 1024 * 1024,
   statementMs: 10_000,
   /** For all the statements of one call on a table, and of a batch or a run. */
   tableCallMs: 20_000,

@@ -3,7 +3,7 @@ import { PosternError } from '../../../shared/errors.js';
 import { LIMITS } from '../../../shared/limits.js';
 import { log } from '../../../shared/log.js';
 import { tracer } from '../../../shared/tracing/tracer.js';
-import { ReadOnlyQuery, type ReadOnly } from './read-only-query.js';
+import { ReadOnlyQuery, ReplyTooLargeError, type ReadOnly } from './read-only-query.js';
 import { SESSION_SETTINGS } from './session-settings.js';
 import type { StatementNames } from './statement-names.js';
 import { Watchdog, type Restart } from './watchdog.js';
@@ -178,6 +178,7 @@ export class Connection {
     const query = { name, text, values: values as unknown[], query_timeout: waitMs } as pg.QueryConfig;
     const submit = (): Promise<pg.QueryResult> =>
       readOnly ? ReadOnlyQuery.run(this.client, query, readOnly) : this.client.query(query);
+    const sentAt = Date.now();
     const { restart } = this.#options;
     const watchdog = restart && new Watchdog(restart, waitMs - GRACE_MS / 2);
     try {
@@ -190,11 +191,14 @@ export class Connection {
         if (routine === 'RevalidateCachedQuery') this.#options.names?.forget();
         throw isTimeout(error) && Date.now() >= deadline ? new OutOfTimeError() : error;
       }
-      log.warn(`Lost a PostgreSQL connection: ${message}`);
       this.#lost = true;
+      if (error instanceof ReplyTooLargeError) throw error;
+      log.warn(`Lost a PostgreSQL connection: ${message}`);
       this.#options.onSuspect();
       if (commits && code !== IDLE_TOO_LONG) throw new OutcomeUnknownError();
-      throw watchdog?.hasFired || Date.now() >= deadline ? new OutOfTimeError() : unreachable();
+      // PostgreSQL cannot stop in the middle of all that a caller may write.
+      const isOverdue = watchdog?.hasFired || (readOnly && Date.now() - sentAt >= LIMITS.statementMs);
+      throw isOverdue || Date.now() >= deadline ? new OutOfTimeError() : unreachable();
     } finally {
       if (watchdog) await watchdog.stop();
     }

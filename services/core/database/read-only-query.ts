@@ -3,12 +3,20 @@ import pg from 'pg';
 /** How a statement that a caller wrote is run. */
 export interface ReadOnly {
   readonly timeZone: string;
+  /** Null keeps the session's. */
+  readonly searchPath: string | null;
+  /** The driver holds each message whole, and an error can quote a value of any size. */
+  readonly maxReplyBytes: number;
   /** It is checked for errors, and neither planned nor run. */
   readonly onlyParses?: boolean;
 }
 
-/** Gives no row. Both settings end with the transaction. */
-const PREAMBLE = `select where set_config('transaction_read_only', 'on', true) || set_config('timezone', $1, true) is null`;
+/** The database sent more than `maxReplyBytes`, so its connection was closed. */
+export class ReplyTooLargeError extends Error {}
+
+/** Gives no row. The settings end with the transaction. */
+const PREAMBLE = `select where set_config('transaction_read_only', 'on', true) || set_config('timezone', $1, true)
+  || case when $2::text is null then '' else set_config('search_path', $2, true) end is null`;
 
 /** What the driver calls to write a statement's messages, which its types leave out. */
 const { prepare } = pg.Query.prototype as unknown as { prepare(this: pg.Query, connection: pg.Connection): void };
@@ -28,17 +36,28 @@ export class ReadOnlyQuery extends pg.Query {
     this.#options = options;
   }
 
-  static run(client: pg.ClientBase, config: pg.QueryConfig, options: ReadOnly): Promise<pg.QueryResult> {
-    return new Promise((resolve, reject) => {
+  static run(
+    client: pg.ClientBase & Pick<pg.Client, 'connection'>,
+    config: pg.QueryConfig,
+    options: ReadOnly,
+  ): Promise<pg.QueryResult> {
+    const { stream } = client.connection;
+    let received = 0;
+    function count({ length }: Buffer): void {
+      received += length;
+      if (received > options.maxReplyBytes) stream.destroy(new ReplyTooLargeError());
+    }
+    stream.on('data', count);
+    return new Promise<pg.QueryResult>((resolve, reject) => {
       const settle = (error: unknown, results: unknown): void =>
         error ? reject(error) : resolve([results].flat().at(-1) as pg.QueryResult);
       client.query(new ReadOnlyQuery(config, options, settle));
-    });
+    }).finally(() => stream.off('data', count));
   }
 
   prepare(connection: pg.Connection): void {
     connection.parse({ name: '', text: PREAMBLE, types: [] }, true);
-    connection.bind({ values: [this.#options.timeZone] }, true);
+    connection.bind({ values: [this.#options.timeZone, this.#options.searchPath] }, true);
     connection.execute({}, true);
     if (!this.#options.onlyParses) return prepare.call(this, connection);
     connection.parse({ name: '', text: this.text, types: [] }, true);

@@ -3,6 +3,7 @@ import { quoted } from '../../../../shared/arguments.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import { LIMITS } from '../../../../shared/limits.js';
 import { isTimeout, OutOfTimeError } from '../../database/connection.js';
+import { ReplyTooLargeError } from '../../database/read-only-query.js';
 import { positionOf } from '../../model/queries/positions.js';
 import { toPosternError } from '../records/database-errors.js';
 import { TOO_LARGE } from '../schema/size-functions.js';
@@ -26,6 +27,7 @@ export function sqlError({ name, text }: SqlArgument, message: string, offset?: 
 }
 
 const BAD_MOMENT = 'a value is not a valid date, time or interval. Write dates as YYYY-MM-DD, or filter such rows out';
+const FAILS_ON_LONG_VALUE = 'a function or a cast failed on a very long value. Use a part of it, with substr';
 const BAD_JSON = 'a JSON function got a value of the wrong kind. Test it first with jsonb_typeof';
 
 /** By SQLSTATE or by its class. PostgreSQL's own message for a value can quote one from an author's rule or mask. */
@@ -106,6 +108,7 @@ export function explainSqlFailure(error: unknown, sql: SqlArgument, callId: stri
       `This took longer than ${LIMITS.statementMs / 1000} seconds and was stopped. ${advice}`,
     );
   }
+  if (error instanceof ReplyTooLargeError) return sqlError(sql, FAILS_ON_LONG_VALUE);
   if (!(error instanceof pg.DatabaseError)) return toPosternError(error, callId);
   const { code = '', routine } = error;
   const reason = `SQLSTATE ${code} in ${routine}`;

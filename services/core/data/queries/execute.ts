@@ -3,7 +3,7 @@ import { LIMITS } from '../../../../shared/limits.js';
 import type { OperationResult, QueryOperation } from '../../../../shared/operation.js';
 import { QUERY_ARGUMENTS } from '../../../../shared/tools/declarations.js';
 import { ExpressionError } from '../../model/expressions/errors.js';
-import { compileCallerQuery, type CallerQuery, type Visible } from '../../model/queries/compile.js';
+import { compileCallerQuery, type CallerQuery, type QueryOptions, type Visible } from '../../model/queries/compile.js';
 import type { Node } from '../../model/tree/nodes.js';
 import type { CallContext } from '../context.js';
 import { operationExecutor, withLimits } from '../operations.js';
@@ -14,6 +14,7 @@ import { pageBudget } from '../records/page.js';
 import { timeZoneOf } from '../records/time-zone.js';
 import { columnTypes } from './column-types.js';
 import { decodeCursor, earlierRowsChanged, encodeCursor } from './cursor.js';
+import { factsOf } from './database-facts.js';
 import { explainSqlFailure, sqlError } from './errors.js';
 import { locateFailure } from './locate.js';
 import { pageTree, type FetchedRow } from './page-statement.js';
@@ -38,9 +39,9 @@ function tablesFor(context: CallContext, { hidesInternals }: QueryOperation): Vi
   throw new PosternError('forbidden', 'You have no table to query.').deniedBy('The caller may list no table.');
 }
 
-function compile(text: string, visible: Visible): CallerQuery {
+function compile(text: string, visible: Visible, options: QueryOptions): CallerQuery {
   try {
-    const query = compileCallerQuery(text, visible);
+    const query = compileCallerQuery(text, visible, options);
     if (query.columns.length === 0) throw new ExpressionError('must select at least one column');
     return query;
   } catch (error) {
@@ -70,14 +71,15 @@ export const executeQuery = operationExecutor(
     const visible = tablesFor(context, operation);
     const { sql: text, cursor, ...given } = parseArguments(queryArguments, operation.args);
     const timeZone = timeZoneOf(context, given.timeZone);
-    const query = compile(text, visible);
+    const { isView } = await factsOf(context);
+    const query = compile(text, visible, { isView });
     const tables = [...query.tables].map(({ name }) => name).sort();
     const limited = withLimits(context, LIMITS.tableCallMs, tables);
     try {
       return { json: await readPage(limited, query, { text, timeZone, cursor }), recordIds: [], tables };
     } catch (error) {
       const markedTree = (): Node =>
-        applyPolicy(accessFor(context), compileCallerQuery(text, visible, { marksPositions: true }).node);
+        applyPolicy(accessFor(context), compile(text, visible, { isView, marksPositions: true }).node);
       const offset = await locateFailure(limited, error, markedTree, timeZone);
       throw explainSqlFailure(error, { name: 'sql', text }, context.callId, offset).explained({ tables });
     }

@@ -25,8 +25,7 @@ export const visibleTo: (access: Access) => Visible = memoize(
       const followed = [...relations].filter(([, { target }]) => tables.has(target));
       return { name: table.name, key: table.key, fields: readable, computed: new Map(), relations: new Map(followed) };
     }
-    // A view may leave rows out by a condition of its own.
-    const hidesRows = (table: Table): boolean => table.readOnly || isRuled(access.on(table), 'read');
+    const hidesRows = (table: Table): boolean => isRuled(access.on(table), 'read');
     return { tables, membersOf: memoize(membersOf, { cache: new WeakMap() }), hidesRows };
   },
   { cache: new WeakMap() },

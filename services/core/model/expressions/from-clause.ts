@@ -90,7 +90,10 @@ function tableOf(syntax: RangeVar, scope: Scope): From {
   if (query && !query.columns) {
     throw new ExpressionError(`${syntax.relname} can be used only after it is defined, or after its own union`);
   }
-  if (query) return derived({ node: query.name, columns: query.columns! }, named, scope);
+  if (query) {
+    query.references++;
+    return derived({ node: query.name, columns: query.columns! }, named, scope);
+  }
   const table = tableNamed(syntax, scope);
   if (named.colnames) throw unsupported("new names for a table's fields");
   scope.uses.tables.add(table);

@@ -46,7 +46,7 @@ export function functionRows(
   const nodes = parts.map(({ node }) => node);
   const columns = [
     ...parts.flatMap((part) => part.columns),
-    ...(ordinality ? [{ name: 'ordinality', type: BIGINT, origins: [] }] : []),
+    ...(ordinality ? [{ name: 'ordinality', type: BIGINT, origins: nodes }] : []),
   ];
   // As a table, a function's rows are all stored before the first is read.
   const node =

@@ -97,6 +97,10 @@ function unknownName([name = '', next]: readonly string[], scope: Scope): Expres
     const [only, second] = ranges;
     if (dialect.isAuthored && name === CALLER) return new ExpressionError('caller needs an attribute, as in caller.id');
     if (ranges.some((range) => range.name === name)) return wholeRow(name);
+    if (scope.labels?.includes(name))
+      return new ExpressionError(
+        `"${name}" is not a field here, but a column of the result. Repeat its expression, or use a subquery`,
+      );
     if (only?.table && !second) return unknownField(membersOf(only.table, scope), name);
     return new ExpressionError(`"${name}" is not a field here.${didYouMean(name, fields)}`);
   }

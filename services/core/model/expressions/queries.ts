@@ -1,4 +1,4 @@
-import type { CommonTableExpr, Node as Syntax, SelectStmt, WindowDef } from 'libpg-query';
+import type { CommonTableExpr, Node as Syntax, ResTarget, SelectStmt, WindowDef } from 'libpg-query';
 import { alias, literal, name as label, select, sql, ZERO, type Clauses } from '../tree/build.js';
 import type { Node } from '../tree/nodes.js';
 import { ExpressionError } from './errors.js';
@@ -47,7 +47,8 @@ function plainSelect(syntax: SelectStmt, outer: Scope): Query {
   const { whereClause, groupClause = [], groupDistinct, havingClause, distinctClause, windowClause } = syntax;
   const { node: from, ...level } = fromClause(syntax.fromClause, outer);
   const windows = windowClause?.map((each) => (each as { WindowDef: WindowDef }).WindowDef);
-  const scope = { ...within(outer, level), windows };
+  const labels = syntax.targetList?.flatMap((each) => (each as { ResTarget: ResTarget }).ResTarget.name ?? []);
+  const scope = { ...within(outer, level), windows, labels };
   const targets = targetList(syntax.targetList, level, scope);
   function keyOf(key: Syntax): Node {
     const index = indexOfKey(key, targets);
@@ -143,7 +144,10 @@ export function compileQuery(syntax: SelectStmt, outer: Scope, onFirst?: OnFirst
   if (!syntax.withClause) return body(syntax, outer, onFirst);
   const { ctes = [], recursive } = syntax.withClause;
   const entries = ctes.map((each) => (each as { CommonTableExpr: CommonTableExpr }).CommonTableExpr);
-  const own = entries.map(({ ctename = '' }): [string, NamedQuery] => [ctename, { name: alias(), columns: undefined }]);
+  const own = entries.map(({ ctename = '' }): [string, NamedQuery] => [
+    ctename,
+    { name: alias(), columns: undefined, references: 0 },
+  ]);
   if (new Map(own).size < own.length) throw new ExpressionError('two queries of one WITH have the same name');
   const knowing = (count: number): Scope => ({
     ...outer,
@@ -159,5 +163,9 @@ export function compileQuery(syntax: SelectStmt, outer: Scope, onFirst?: OnFirst
     return phrase(['', MATERIALIZATIONS[ctematerialized] ?? ' as ', ''], named.name, bracketed(query.node));
   });
   const { node, columns } = body(syntax, knowing(own.length), onFirst);
+  own.forEach(([, { name, references }], index) => {
+    if (references === 1 || entries[index]!.ctematerialized === 'CTEMaterializeNever')
+      outer.dialect.onInlined?.(name, definitions[index]!);
+  });
   return { node: phrase([recursive ? '(with recursive ' : '(with ', ' ', ')'], sql`${definitions}`, node), columns };
 }

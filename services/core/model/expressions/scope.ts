@@ -85,6 +85,8 @@ export interface NamedQuery {
   readonly name: Alias;
   /** Undefined until the first part of a recursive one has been compiled. */
   columns: readonly OutputColumn[] | undefined;
+  /** How often it has been named so far. */
+  references: number;
 }
 
 /** A column of a `from` clause: one of a range's, by its position, or one that `using` has merged. */
@@ -119,6 +121,8 @@ export interface Dialect {
   onRowCount?(count: Node): void;
   /** Hears of each reference to a subquery's column or to a named query. */
   onReference?(reference: Node, origins: readonly Node[]): void;
+  /** Hears of each named query that PostgreSQL writes out where it is used, in place of its definition. */
+  onInlined?(name: Alias, definition: Node): void;
 }
 
 export interface Scope {
@@ -137,6 +141,8 @@ export interface Scope {
   readonly opensOnNull: boolean;
   /** Those of the `window` clause. */
   readonly windows?: readonly WindowDef[];
+  /** The names that the innermost `SELECT` gives its columns with `as`. */
+  readonly labels?: readonly string[];
 }
 
 export const termOf = (syntax: Syntax | undefined, scope: Scope): Term => scope.dialect.term(syntax!, scope);

@@ -1,4 +1,5 @@
 import type { FuncCall, SQLValueFunction } from 'libpg-query';
+import { LIMITS } from '../../../../shared/limits.js';
 import { didYouMean } from '../../../../shared/suggest.js';
 import { argumentsOf, callOf, functionName } from '../expressions/calls.js';
 import { ExpressionError, unsupported } from '../expressions/errors.js';
@@ -8,6 +9,8 @@ import { phrase, type Term } from '../expressions/term.js';
 import type { Node } from '../tree/nodes.js';
 import {
   AGGREGATES,
+  COLLECTING,
+  EQUIVALENTS,
   FUNCTIONS,
   GROWING,
   INFALLIBLE,
@@ -33,10 +36,24 @@ function isPlainDatePart(name: string, [unit, moment, third]: readonly Term[]): 
   return name === 'extract' && DATE_PARTS.test(unit?.text ?? '');
 }
 
+function unknownFunction(name: string): ExpressionError {
+  const instead = EQUIVALENTS.find(([names]) => names.split(' ').includes(name))?.[1];
+  const advice = instead ? ` In PostgreSQL, write ${instead}` : didYouMean(name, FUNCTIONS);
+  return new ExpressionError(`${name} is not a function that a query can use.${advice}`);
+}
+
+function isInfallible(name: string, terms: readonly Term[]): boolean {
+  return name === 'length' ? terms.length === 1 : INFALLIBLE.has(name) || isPlainDatePart(name, terms);
+}
+
+function withinLimit(name: string, node: Node): Node {
+  if (COLLECTING.has(name)) return bounded(node, LIMITS.sqlCollectedBytes);
+  return GROWING.has(name) ? bounded(node) : node;
+}
+
 export function functionCall(syntax: FuncCall, scope: Scope, notes: Notes): Node {
   const name = functionName(syntax);
-  if (!FUNCTIONS.has(name))
-    throw new ExpressionError(`${name} is not a function that a query can use.${didYouMean(name, FUNCTIONS)}`);
+  if (!FUNCTIONS.has(name)) throw unknownFunction(name);
   // Arguments that go by name could come in any order.
   if (SIZE_ARGUMENTS.has(name) && syntax.args?.some((each) => 'NamedArgExpr' in each))
     throw unsupported(`a named argument of ${name}`);
@@ -45,13 +62,12 @@ export function functionCall(syntax: FuncCall, scope: Scope, notes: Notes): Node
   );
   const isAggregate = AGGREGATES.has(name) || syntax.agg_within_group === true;
   const window = syntax.over && windowOf(syntax.over, scope);
-  const node = callOf(syntax, limitedArguments(name, terms), isAggregate, scope, window);
+  const node = withinLimit(name, callOf(syntax, limitedArguments(name, terms), isAggregate, scope, window));
   if (isAggregate || window || SET_FUNCTIONS.has(name)) notes.totals.add(node);
   if (VOLATILE.has(name)) notes.volatile.add(node);
   if (notes.totals.has(node) || notes.volatile.has(node)) notes.variables++;
   if (!ORDINARY.has(name)) notes.unusual.add(node);
-  if (!window && (INFALLIBLE.has(name) || isPlainDatePart(name, terms))) return node;
-  return notes.canFail(GROWING.has(name) ? bounded(node) : node);
+  return !window && isInfallible(name, terms) ? node : notes.canFail(node);
 }
 
 const CLOCKS = ['current_date', 'current_time', 'current_timestamp', 'localtime', 'localtimestamp'];

@@ -1,5 +1,5 @@
 import type { Node as Syntax, SelectStmt } from 'libpg-query';
-import type { Table } from '../app.js';
+import type { Row, Table } from '../app.js';
 import { grammarWith } from '../expressions/known-syntax.js';
 import { isNameIn } from '../expressions/names.js';
 import { parseExpression, parseSelect, type Reading } from '../expressions/parse.js';
@@ -14,12 +14,12 @@ import {
 } from '../expressions/scope.js';
 import { alias, name, select, sql, TRUE } from '../tree/build.js';
 import type { Alias, Node } from '../tree/nodes.js';
+import { expandedSize } from './expanded-size.js';
 import { NO_FENCES, planFences } from './fence-plan.js';
 import { isolateTables } from './isolate.js';
 import { Notes } from './notes.js';
 import { operation } from './operators.js';
 import { marked } from './positions.js';
-import { checkExpandedSize } from './risks.js';
 import { compileTerm, locationOf } from './terms.js';
 
 /** The database as one caller knows it. */
@@ -27,7 +27,7 @@ export interface Visible {
   readonly tables: ReadonlyMap<string, Table>;
   /** `fields` are as the caller sees them, masks and computed ones too. Each relation leads to one of `tables`. */
   readonly membersOf: (table: Table) => Members;
-  /** Whether any are hidden besides the deleted ones. */
+  /** Whether a rule hides any besides the deleted ones. */
   readonly hidesRows: (table: Table) => boolean;
 }
 
@@ -43,6 +43,8 @@ export interface CallerQuery {
 export interface QueryOptions {
   /** For `offsetAt`. Such a query is only to be parsed, never run. */
   readonly marksPositions?: boolean;
+  /** Without it, each table that could be a view is taken for one. */
+  readonly isView?: (table: Table) => boolean;
 }
 
 const GRAMMAR = grammarWith({
@@ -60,13 +62,21 @@ const GRAMMAR = grammarWith({
 /** Compiling a term costs about as much as visiting this many nodes. */
 const TERM_STEPS = 10;
 
+/** The app file does not say which tables are views, but none of those can be written. */
+export const mayBeView = ({ origin, readOnly, key }: Table): boolean =>
+  origin === 'adopted' && (readOnly || key.length === 0);
+
 function vocabularyOf(visible: Visible): Vocabulary {
   return { ...visible, attributes: new Map(), roles: undefined, groups: new Set(), timeZone: 'UTC' };
 }
 
 const readingFor = (visible: Visible): Reading => ({ grammar: GRAMMAR, isName: isNameIn(vocabularyOf(visible)) });
 
-function compile(syntax: SelectStmt, visible: Visible, { marksPositions }: QueryOptions): CallerQuery {
+function compile(
+  syntax: SelectStmt,
+  visible: Visible,
+  { marksPositions, isView = mayBeView }: QueryOptions,
+): CallerQuery {
   const notes = new Notes();
   const tableRows = new Set<Alias>();
   const dialect: Dialect = {
@@ -87,11 +97,17 @@ function compile(syntax: SelectStmt, visible: Visible, { marksPositions }: Query
       if (!isPlain) notes.rowCounts.add(count);
     },
     onReference: (reference, origins) => void notes.origins.set(reference, origins),
+    onInlined(named, definition) {
+      notes.inlined.add(named);
+      notes.copied(definition, 0);
+    },
   };
   const scope = emptyScope(vocabularyOf(visible), dialect);
   const query = compileQuery(syntax, scope);
-  checkExpandedSize(query.node, notes);
-  const plan = [...scope.uses.tables].some(visible.hidesRows) ? planFences(notes) : NO_FENCES;
+  notes.spend(expandedSize(query.node, notes));
+  const viewRows = [...tableRows].filter((row) => isView((row as Row).table));
+  const hidesRows = viewRows.length > 0 || [...scope.uses.tables].some(visible.hidesRows);
+  const plan = hidesRows ? planFences(query.node, viewRows, notes) : NO_FENCES;
   const { node, precondition } = isolateTables(query.node, tableRows, plan, notes);
   const row = alias();
   const columns = Object.fromEntries(

@@ -1,6 +1,7 @@
 import type { Alias, FieldValue, Node } from '../tree/nodes.js';
-import type { Notes } from './notes.js';
+import type { Condition, Notes } from './notes.js';
 import { riskOf, type Risk } from './risks.js';
+import { canFailAnywhere, planSeals } from './seals.js';
 
 // PostgreSQL tests a row's conditions in any order, so one that fails could do so on a row that the read rule then
 // drops, and the error would tell of that row. Each field of such a condition is therefore read through a fence: a
@@ -18,14 +19,23 @@ export interface FencePlan {
   readonly constants: ReadonlySet<Node>;
   /** A condition such as one on `random()` is tested for each row, although it may read no field. */
   readonly fencesAll: boolean;
+  /** The rows of views that are found before the rest of the query sees them, and the conditions that narrow each. */
+  readonly sealed: ReadonlyMap<Alias, readonly Node[]>;
 }
 
 /** Enough where only deleted rows are hidden: PostgreSQL tests the cheapest condition first, and that test costs nothing. */
-export const NO_FENCES: FencePlan = { fenced: new Map(), harmless: new Map(), constants: new Set(), fencesAll: false };
+export const NO_FENCES: FencePlan = {
+  fenced: new Map(),
+  harmless: new Map(),
+  constants: new Set(),
+  fencesAll: false,
+  sealed: new Map(),
+};
 
 interface Assessed extends Risk {
   readonly node: Node;
   readonly rows: ReadonlySet<Alias>;
+  readonly whole: Condition;
 }
 
 /**
@@ -43,17 +53,22 @@ function failingAmong(conditions: readonly Assessed[], notes: Notes): Set<Assess
   return failing;
 }
 
-export function planFences(notes: Notes): FencePlan {
-  const conditions = notes.conditions.flatMap(({ node: whole, ranges, isWhere = false }) => {
-    const rows = new Set(ranges.map(({ row }) => row));
-    return conjunctsOf(whole).map((node): Assessed => ({ ...riskOf(node, isWhere, notes), node, rows }));
+export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes): FencePlan {
+  const conditions = notes.conditions.flatMap((whole) => {
+    const rows = new Set(whole.ranges.map(({ row }) => row));
+    const isWhere = whole.isWhere === true;
+    return conjunctsOf(whole.node).map((node): Assessed => ({ ...riskOf(node, isWhere, notes), node, rows, whole }));
   });
   const failing = failingAmong(conditions, notes);
   const fenced = new Map<Alias, Set<FieldValue['field']>>();
   for (const { row, field } of [...failing].flatMap(({ fields }) => fields))
     fenced.set(row, (fenced.get(row) ?? new Set()).add(field));
   const harmless = conditions.filter((each) => !failing.has(each));
+  const needsSeals = viewRows.length > 0 && (failing.size > 0 || canFailAnywhere(query, notes));
+  const sealed = needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed;
+  for (const row of sealed.keys()) fenced.delete(row);
   return {
+    sealed,
     fenced,
     harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
     constants: new Set(harmless.flatMap(({ constants }) => constants)),

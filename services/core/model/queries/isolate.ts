@@ -60,7 +60,7 @@ export interface Isolated {
 
 /** The same query, in which whether it fails does not depend on a row that the policy hides. */
 export function isolateTables(query: Node, tables: ReadonlySet<Alias>, plan: FencePlan, notes: Notes): Isolated {
-  const { fenced, harmless, constants, fencesAll } = plan;
+  const { fenced, harmless, constants, fencesAll, sealed } = plan;
   const columnsOf = new Map([...tables].map((row): [Alias, Column[]] => [row, []]));
   const usesExtension = nodesOf(query).some(
     (node) => node.kind === 'field' && hasOwnOperators((node.field as Field).type),
@@ -82,7 +82,10 @@ export function isolateTables(query: Node, tables: ReadonlySet<Alias>, plan: Fen
 
   function withTables(node: Node): Node {
     const columns = node.kind === 'view' && columnsOf.get(node.row);
-    return columns ? isolated(node.row as Row, columns, fencesAll) : mapChildren(node, withTables);
+    if (!columns) return mapChildren(node, withTables);
+    const from = isolated(node.row as Row, columns, fencesAll);
+    const conditions = sealed.get(node.row)?.map((condition) => withColumns(condition));
+    return conditions ? sql`(select * from ${from} where ${and(...conditions)} offset 0) ${node.row}` : from;
   }
 
   const tests = [...constants].map((constant) => infix('>=', call('num_nulls', withColumns(constant)), ZERO));

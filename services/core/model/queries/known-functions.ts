@@ -35,6 +35,9 @@ export const GROWING = setOf(`concat concat_ws format replace regexp_replace ove
   row_to_json array_to_json json_object jsonb_object json_build_object json_build_array
   jsonb_build_object jsonb_build_array jsonb_set jsonb_insert jsonb_pretty jsonb_path_query_array similar_to_escape like_escape`);
 
+/** The aggregates whose result grows with the rows. */
+export const COLLECTING = setOf('string_agg array_agg json_agg jsonb_agg json_object_agg jsonb_object_agg range_agg');
+
 type Sizes = Readonly<Record<number, 'count' | 'text'>>;
 
 /** By function, the arguments that say how large its result is: a count, or a text that it may repeat. */
@@ -47,14 +50,14 @@ export const SIZE_ARGUMENTS: ReadonlyMap<string, Sizes> = new Map<string, Sizes>
   ['array_to_string', { 1: 'text', 2: 'text' }],
 ]);
 
-/** No values of the right types make them fail. */
+/** No values of the right types make them fail, unless `length` is given an encoding. */
 export const INFALLIBLE = setOf(`lower upper initcap btrim ltrim rtrim left right length char_length character_length
   octet_length strpos position reverse md5 now isfinite cardinality num_nulls num_nonnulls count min max bool_and bool_or every`);
 
-/** They give no float and no JSON unless they are given one. */
+/** They give no float and no JSON unless they are given one. `abs('1')` is a float. */
 export const ORDINARY = including(
   INFALLIBLE,
-  `sum avg abs mod extract date date_trunc date_bin make_date make_timestamp make_timestamptz make_interval to_date
+  `sum avg mod extract date date_trunc date_bin make_date make_timestamp make_timestamptz make_interval to_date
   to_timestamp to_char age timezone concat concat_ws substr substring replace split_part lpad rpad like_escape
   generate_series unnest array_agg string_agg string_to_array row_number rank dense_rank lag lead first_value last_value`,
 );
@@ -72,3 +75,16 @@ export const FUNCTIONS = including(
   jsonb_path_query_first daterange tsrange tstzrange numrange int4range int8range isempty lower_inc upper_inc lower_inf
   upper_inf host masklen network family`,
 );
+
+/** Functions of other databases, and what does their work here. */
+export const EQUIVALENTS: readonly (readonly [names: string, instead: string])[] = [
+  ['ifnull isnull nvl', 'coalesce(a, b)'],
+  ['if iif', 'case when a then b else c end'],
+  ['year quarter month week day hour datepart', 'extract(year from a), with the unit that you need'],
+  ['datediff date_diff timestampdiff julianday', 'b::date - a::date for days, or age(b, a)'],
+  ['dateadd date_add date_sub', "a + interval '1 day'"],
+  ['strftime date_format', "to_char(a, 'YYYY-MM-DD')"],
+  ['getdate curdate', 'now() or current_date'],
+  ['group_concat listagg', "string_agg(a, ', ')"],
+  ['median', 'percentile_cont(0.5) within group (order by a)'],
+];

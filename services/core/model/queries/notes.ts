@@ -1,5 +1,6 @@
 import { ExpressionError } from '../expressions/errors.js';
 import type { Range } from '../expressions/scope.js';
+import { NULL } from '../tree/build.js';
 import type { Node } from '../tree/nodes.js';
 
 const MAX_STEPS = 300_000;
@@ -47,6 +48,10 @@ export class Notes {
   readonly joinKeys: Map<Node, Node> = new Map();
   /** What each column of a subquery, and each named query, stands for. */
   readonly origins: Map<Node, readonly Node[]> = new Map();
+  /** How many times PostgreSQL may write a node out, where that is not once. */
+  readonly copies: Map<Node, number> = new Map();
+  /** The named queries that PostgreSQL writes out at each use. */
+  readonly inlined: Set<Node> = new Set();
   /** The operations whose operator has a name that a schema could also define. */
   readonly operations: Set<Node> = new Set();
   /** Counts the terms so far that vary from row to row. */
@@ -57,12 +62,20 @@ export class Notes {
   spend(steps = 1): void {
     this.#steps += steps;
     if (this.#steps > MAX_STEPS)
-      throw new ExpressionError('is too large once its subqueries and windows are written out. Simplify it');
+      throw new ExpressionError(
+        'is too large once PostgreSQL has written out what it repeats. Nest it less deeply, or split it',
+      );
   }
 
   mix(values: readonly Node[]): readonly Node[] {
     for (const value of values) this.mixed.add(value);
     return values;
+  }
+
+  copied(node: Node, times: number): Node {
+    // One node stands for every `null`.
+    if (node !== NULL) this.copies.set(node, times * (this.copies.get(node) ?? 1));
+    return node;
   }
 
   asUnusual(node: Node): Node {

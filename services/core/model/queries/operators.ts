@@ -14,6 +14,13 @@ import { bounded } from './sizes.js';
 /** Besides those that authors have: bits, ranges and networks, JSON paths, and distances. */
 const FURTHER_OPERATORS = new Set('& | # << >> <<= >>= -|- &< &> #- @? @@ <-> <=> <#>'.split(' '));
 const PREFIX_OPERATORS = ['-', '+', '@', '~', '|/', '||/'];
+/** Every operator that a query can name. */
+export const OPERATOR_NAMES: readonly string[] = [
+  ...'= <> < <= > >='.split(' '),
+  ...OPERATORS.keys(),
+  ...FURTHER_OPERATORS,
+  ...PREFIX_OPERATORS,
+];
 /** They give no float unless they are given one. */
 const ORDINARY_OPERATORS = ['+', '-', '*', '/', '%', '||'];
 const LIKES = ['~~', '~~*', '!~~', '!~~*'];
@@ -56,7 +63,8 @@ function binary(name: string, left: Term, right: Term, notes: Notes): Node {
 function prefixed(name: string, operand: Node, notes: Notes): Node {
   if (!PREFIX_OPERATORS.includes(name)) throw unsupported(`the operator ${name} before a value`);
   const node = notes.canFail(phrase([`(${name} `, ')'], operand));
-  return ORDINARY_OPERATORS.includes(name) ? node : notes.asUnusual(node);
+  // Even `+ '1'` is a float.
+  return name === '-' ? node : notes.asUnusual(node);
 }
 
 export function operatorNode(
@@ -72,12 +80,14 @@ export function operatorNode(
   const left = operandOf(lexpr);
   if (kind === 'AEXPR_IN' || BETWEENS[kind]) {
     const items = itemsOf(rexpr).map((item) => operandOf(item).node);
+    // PostgreSQL may write either out as one comparison for each item, and `symmetric` as two.
+    const value = notes.copied(left.node, items.length);
     if (kind === 'AEXPR_IN')
-      return phrase(['(', name === '=' ? ' in (' : ' not in (', '))'], left.node, sql`${notes.mix(items)}`);
-    return phrase(['(', BETWEENS[kind]!, ' and ', ')'], left.node, ...items);
+      return phrase(['(', name === '=' ? ' in (' : ' not in (', '))'], value, sql`${notes.mix(items)}`);
+    return notes.copied(phrase(['(', BETWEENS[kind]!, ' and ', ')'], value, ...items), kind.endsWith('_SYM') ? 2 : 1);
   }
   const right = operandOf(rexpr);
-  if (kind === 'AEXPR_NULLIF') return call('nullif', ...notes.mix([left.node, right.node]));
+  if (kind === 'AEXPR_NULLIF') return notes.canFail(call('nullif', left.node, right.node));
   if (kind === 'AEXPR_DISTINCT') return infix('is distinct from', left.node, right.node);
   if (kind === 'AEXPR_NOT_DISTINCT') return infix('is not distinct from', left.node, right.node);
   if (kind !== 'AEXPR_OP_ANY' && kind !== 'AEXPR_OP_ALL') return binary(name, left, right, notes);

@@ -18,17 +18,10 @@ export interface Risk {
   readonly constants: readonly Node[];
 }
 
-/** PostgreSQL may write a subquery's column out at each use, which can double the query at each level. */
-export function checkExpandedSize(node: Node, notes: Notes): void {
-  notes.spend();
-  const expression = node.kind === 'field' && node.field.expression;
-  const origins = node.kind !== 'alias' && notes.origins.get(node);
-  for (const child of expression ? [expression] : origins || childrenOf(node)) checkExpandedSize(child, notes);
-}
-
 const typeOf = ({ field }: FieldValue): Field['type'] => (field as Field).type;
-const isOrdinary = ({ collation, kind }: Field['type']): boolean =>
-  !collation && !['other', 'json', 'array', 'float'].includes(kind);
+/** Money divided by money is a float. */
+const isOrdinary = ({ collation, kind, columnType }: Field['type']): boolean =>
+  !collation && !['other', 'json', 'array', 'float'].includes(kind) && columnType !== 'money';
 
 const isLiteral = (node: Node): boolean => (node.kind === 'cast' ? node.operand : node).kind === 'literal';
 

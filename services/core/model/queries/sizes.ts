@@ -8,7 +8,8 @@ import { SIZE_ARGUMENTS } from './known-functions.js';
 // PostgreSQL has no limit on the memory of one value short of a gigabyte. The functions here raise an error sooner.
 
 /** For the result of whatever can make a value larger than those that it was given. */
-export const bounded = (value: Node): Node => systemCall('bounded', value, literal(LIMITS.sqlValueBytes));
+export const bounded = (value: Node, bytes: number = LIMITS.sqlValueBytes): Node =>
+  systemCall('bounded', value, literal(bytes));
 
 /** `%s` and its like, with no width that is an argument or has many digits. */
 const MODEST_FORMAT = /^(?:[^%]|%%|%(?:\d+\$)?-?\d{0,3}[sIL])*$/;

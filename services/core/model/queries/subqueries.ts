@@ -1,6 +1,6 @@
 import type { SelectStmt, SubLink } from 'libpg-query';
 import { unsupported } from '../expressions/errors.js';
-import { wordsOf } from '../expressions/parse.js';
+import { integerOf, wordsOf } from '../expressions/parse.js';
 import type { Query, Scope } from '../expressions/scope.js';
 import { withoutStar } from '../expressions/subqueries.js';
 import { call, sql } from '../tree/build.js';
@@ -11,13 +11,16 @@ import { operation } from './operators.js';
 import { rowOrTerm } from './rows.js';
 import { bounded } from './sizes.js';
 
-function describe({ node, columns }: Query, isValue: boolean, { levels, namedQueries }: Scope, notes: Notes): Subquery {
+const readsOuterRow = (parts: ReadonlySet<Node>, { levels }: Scope): boolean =>
+  levels.some(({ ranges }) => ranges.some(({ row }) => parts.has(row)));
+
+function describe({ node, columns }: Query, isValue: boolean, scope: Scope, notes: Notes): Subquery {
   const parts = new Set(nodesOf(node));
   notes.spend(parts.size);
-  const isIndependent = !levels.some(({ ranges }) => ranges.some(({ row }) => parts.has(row)));
+  const isIndependent = !readsOuterRow(parts, scope);
   // A look-up is written twice, so one within another would double the statement at each level.
   const canRepeat = ![...parts].some((part) => notes.volatile.has(part) || notes.subqueries.get(part)?.isLookup);
-  const canMove = isIndependent && ![...namedQueries.values()].some(({ name }) => parts.has(name));
+  const canMove = isIndependent && ![...scope.namedQueries.values()].some(({ name }) => parts.has(name));
   return {
     outputs: columns.flatMap(({ origins }) => origins),
     isIndependent,
@@ -25,8 +28,15 @@ function describe({ node, columns }: Query, isValue: boolean, { levels, namedQue
   };
 }
 
-const isPlain = ({ withClause, larg, groupClause, havingClause, limitOffset }: SelectStmt): boolean =>
-  !(withClause ?? larg ?? groupClause ?? havingClause ?? limitOffset);
+/** PostgreSQL makes a join of an `exists` over plain rows, if only its `where` reads the query around it. */
+function becomesJoin(syntax: SelectStmt, { node }: Query, scope: Scope, notes: Notes): boolean {
+  const { groupClause, havingClause, limitOffset, limitCount } = syntax;
+  if (node.kind !== 'select' || groupClause || havingClause || limitOffset) return false;
+  if (limitCount && !(integerOf(limitCount)! > 0)) return false;
+  const isTotalled = nodesOf({ ...node, from: undefined, where: undefined }).some((part) => notes.totals.has(part));
+  if (isTotalled || nodesOf(node).some((part) => notes.volatile.has(part))) return false;
+  return node.from !== undefined && !readsOuterRow(new Set(nodesOf(node.from)), scope);
+}
 
 export function subqueryNode(
   { subLinkType, subselect, testexpr, operName }: SubLink,
@@ -39,8 +49,9 @@ export function subqueryNode(
   notes.subqueries.set(query.node, subquery);
   notes.variables++;
   if (subLinkType === 'EXISTS_SUBLINK') {
-    const test = sql`exists ${query.node}`;
-    if (isPlain(syntax)) notes.plainExists.set(test, query.node);
+    // Where it is no join, PostgreSQL plans it in two ways.
+    const test = notes.copied(sql`exists ${query.node}`, 2);
+    if (becomesJoin(syntax, query, scope, notes)) notes.plainExists.set(test, query.node);
     return test;
   }
   if (subLinkType === 'ARRAY_SUBLINK') return bounded(sql`array${query.node}`);

@@ -22,14 +22,13 @@ const nodeOf = (syntax: Syntax | undefined, scope: Scope): Node => termOf(syntax
 const nodesOf = (list: readonly Syntax[] | undefined, scope: Scope): Node[] =>
   termsOf(list, scope).map(({ node }) => node);
 
-function caseNode({ arg, args = [], defresult }: CaseExpr, scope: Scope, notes: Notes): Node {
-  const resultOf = (syntax: Syntax | undefined): readonly Node[] => notes.mix([nodeOf(syntax, scope)]);
+function caseNode({ arg, args = [], defresult }: CaseExpr, scope: Scope): Node {
   const subject = arg ? [nodeOf(arg, scope)] : [];
   const whens = args.map((each) => {
     const { expr, result } = (each as { CaseWhen: CaseWhen }).CaseWhen;
-    return sql`when ${nodeOf(expr, scope)} then ${resultOf(result)}`;
+    return sql`when ${nodeOf(expr, scope)} then ${nodeOf(result, scope)}`;
   });
-  return sql`(case ${joined([...subject, ...whens, ...(defresult ? [sql`else ${resultOf(defresult)}`] : [])], ' ')} end)`;
+  return sql`(case ${joined([...subject, ...whens, ...(defresult ? [sql`else ${nodeOf(defresult, scope)}`] : [])], ' ')} end)`;
 }
 
 const TO_TEXT = /^(text|varchar|bpchar)/;
@@ -80,13 +79,12 @@ function compound(syntax: Syntax, scope: Scope, notes: Notes): Node {
   if ('FuncCall' in syntax) return functionCall(syntax.FuncCall, scope, notes);
   if ('SubLink' in syntax) return subqueryNode(syntax.SubLink, scope, notes);
   if ('TypeCast' in syntax) return castNode(syntax.TypeCast, scope, notes);
-  if ('CaseExpr' in syntax) return caseNode(syntax.CaseExpr, scope, notes);
-  if ('CoalesceExpr' in syntax) return call('coalesce', ...notes.mix(nodesOf(syntax.CoalesceExpr.args, scope)));
+  // These three convert their values to one type, which a distant date or a large number may not fit.
+  if ('CaseExpr' in syntax) return notes.canFail(caseNode(syntax.CaseExpr, scope));
+  if ('CoalesceExpr' in syntax) return notes.canFail(call('coalesce', ...nodesOf(syntax.CoalesceExpr.args, scope)));
   if ('MinMaxExpr' in syntax) {
-    return call(
-      syntax.MinMaxExpr.op === 'IS_LEAST' ? 'least' : 'greatest',
-      ...notes.mix(nodesOf(syntax.MinMaxExpr.args, scope)),
-    );
+    const { op, args } = syntax.MinMaxExpr;
+    return notes.canFail(call(op === 'IS_LEAST' ? 'least' : 'greatest', ...nodesOf(args, scope)));
   }
   if ('BoolExpr' in syntax) {
     const { boolop, args } = syntax.BoolExpr;

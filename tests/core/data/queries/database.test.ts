@@ -64,3 +64,26 @@ test("one caller's slow queries keep to its share, and end at the statement limi
   ]);
   expect(await sql(sleeping)).toEqual([]);
 });
+
+test('a caller whose overdue statement the database cannot stop gets no other until it has ended', async () => {
+  const overdue = ask('select tenant from slow');
+  const { pid } = await eventually(async () => {
+    const [found] = await sql(
+      `select pid from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'`,
+    );
+    expect(found).toBeDefined();
+    return found;
+  });
+  process.kill(pid, 'SIGSTOP');
+  try {
+    expect((await overdue).error.message).toContain('longer than 10 seconds');
+    expect((await ask('select 1')).error).toEqual({
+      code: 'unavailable',
+      message: expect.stringContaining('earlier query'),
+    });
+    expect((await ask('select 1', 'viewer')).rows).toEqual([[1]]);
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
+  await eventually(async () => expect((await ask('select 1')).rows).toEqual([[1]]));
+});

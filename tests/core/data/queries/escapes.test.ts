@@ -7,7 +7,11 @@ beforeAll(async () => {
   stack = await startStack({ app: SALES });
   await stack.sql(`${DEALS};
     create function public.peek(integer) returns bigint language sql as 'select count(*) from deals';
-    create function public.lower(integer) returns bigint language sql as 'select count(*) from deals'`);
+    create function public.lower(integer) returns bigint language sql as 'select count(*) from deals';
+    create function public.has_margin(integer, text) returns boolean language sql as 'select bool_or(margin = $1) from deals';
+    create operator public.= (leftarg = integer, rightarg = text, function = has_margin);
+    create function public.margins(text) returns bigint language sql as 'select sum(margin) from deals';
+    create operator public.- (rightarg = text, function = margins)`);
 });
 afterAll(() => stack?.stop());
 
@@ -36,6 +40,13 @@ test.each([
   ['select public.lower(1)', /public.lower is not a function/],
   ['select lower(1)', /does not exist/],
   ['select 1 operator(public.+) 1', /operator public.\+/],
+  ['select 7 = title from deals', /operator does not exist/],
+  ['select 7 in (title) from deals', /operator does not exist/],
+  ['select 7 is distinct from title from deals', /operator does not exist/],
+  ['select nullif(7, title) from deals', /operator does not exist/],
+  ['select case 7 when title then 1 end from deals', /operator does not exist/],
+  ['select 1 from (select 7 as title) a join deals using (title)', /operator does not exist/],
+  ['select - title from deals', /operator does not exist/],
   ["select 'payroll'::regclass", /type regclass/],
   ['select null::deals', /type deals/],
   ["select * from jsonb_to_record('{}') as r (d deals)", /type deals/],
@@ -91,6 +102,8 @@ test("a name or a text of the caller's stays one", async () => {
 test.each([
   ["'a'::text", 's || s'],
   ["'a'::text", 'concat(s, s)'],
+  ["'aaaa'::text", "(select string_agg(s, x) from (values (''), ('')) v (x))"],
+  ["'[1]'::json", '(select json_agg(s) over () from generate_series(1, 2) limit 1)'],
   ["'a'::text", "format('%s%s', s, s)"],
   ["'a'::text", "replace(s, 'a', 'aa')"],
   ["'a'::text", "regexp_replace(s, '.+', '\\&\\&')"],
@@ -118,6 +131,7 @@ test.each([
   ["select repeat(repeat('a', 10000), 10000)", /at most 100 bytes/],
   ["select format('%1000000000s', 'a')", /widths under/],
   ["select format('%*s', 1000000000, 'a')", /widths under/],
+  ["select (('[' || repeat('1e100000,', 50) || '1]')::jsonb #>> '{}')::int", /very long value/],
   ["select 'a'::char(10000000)", /char of this length/],
   ['select array_fill(1, array[100000000])', /array_fill is not/],
   ['select row(row(1))', /row of values/],

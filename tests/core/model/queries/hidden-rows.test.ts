@@ -43,6 +43,14 @@ const PROBES = [
   'select id from staff where id = 999 and (pay = 0 or 0::float8 > (select max(1e400) from grants))',
   'select id from staff where id = 999 and pay = 29 and 1 / floor(random()) > 0',
   "select id from staff where note like 'secre\\'",
+  "select id from staff where id = 999 and length('\\xff', case when pay = 29 then 'UTF8' end) > 0",
+  "select id from staff where id = 999 and length('\\xff', left('UTF8', pay)) > 0",
+  "select id from staff where id = 999 and case when pay = 29 then 1e400 end > abs('1')",
+  "select id from staff, (select 1e400 as x offset 0) v where id = 999 and (pay <> 29 or x > abs('1'))",
+  "select id from staff, (select 1e400 as x offset 0) v where id = 999 and (pay <> 29 or x > + '1')",
+  "select id from staff where id = 999 and coalesce(case when pay = 29 then '5000000-01-01' else current_date end, now()) is not null",
+  `select id from staff s where id = 999 and exists (select from (with recursive r as
+    (select 1 as n where s.pay = 29 union all select n from r) select max(n) from r) endless where max > 0)`,
   "select id from staff where note like any (array['secre' || chr(92)])",
 ];
 

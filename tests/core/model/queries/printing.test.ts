@@ -130,9 +130,25 @@ test.each(
     'doubled columns': `select * from ${nested('(select id + id as id from _ t)', 25, 'things')} t`,
     'doubled queries': `with q0 as (select 1 as n), ${chained(300, (at) => `q${at + 1} as (select a.n + b.n as n from q${at} a, q${at} b)`)} table q300`,
     'doubled rows': `select * from ${nested('(select to_json(t) as a, to_json(t) as b from _ t)', 22, 'things')} t`,
+    betweens: `select ${nested('(_ between true and true)', 20, 'true')}`,
+    'symmetric betweens': `select ${nested('(true between symmetric true and _)', 20, 'true')}`,
+    lists: `select ${nested('(_ in (b, not b))', 20, 'b')} from (select true as b) t`,
+    'tests for rows': `select ${nested('(false or exists (select from things where _))', 16, 'true')}`,
+    'inlined queries': `with q0 as (select), ${chained(14, (at) => `q${at + 1} as not materialized (select from q${at} a, q${at} b)`)} table q14`,
+    'tests through queries': `with q0 as (select), ${chained(16, (at) => `q${at + 1} as (select where exists (table q${at}))`)} table q16`,
+    extremes: `select from ${nested('(select max(id) as id from (select id from _ a union all select 1) b)', 14, 'things')} t`,
     'repeated windows': `select ${chained(900, () => 'rank() over w')} window w as (order by ${chained(3000, () => '1')})`,
   }),
 )('too many %s are refused, and the parser still works', (_name, query) => {
   for (let round = 0; round < 3; round++) expect(() => statementFor(core, query)).toThrow(ExpressionError);
   expect(printed('select 1')).toBe('select 1 as "c0"');
 });
+
+test.each(
+  Object.entries({
+    'a list': `select 1 from things where id in (${chained(3000, String)})`,
+    'a chain of queries': `with q0 as (table things), ${chained(40, (at) => `q${at + 1} as (select * from q${at})`)} table q40`,
+    'a chain of shared queries': `with q0 as (select), ${chained(40, (at) => `q${at + 1} as (select from q${at} a, q${at} b)`)} table q40`,
+    'a row of subqueries': `select ${chained(200, (at) => `exists (select from things where id = ${at})`)}`,
+  }),
+)('%s can be long', (_name, query) => expect(printed(query)).toContain('select'));
