@@ -39,7 +39,7 @@ function namesOf(range: Range, scope: Scope): string[] {
 export function columnAt(range: Range & { readonly table?: undefined }, index: number, { dialect }: Scope): Term {
   const { type, source, isCallerEmail, origins } = range.columns[index]!;
   const node = sql`${range.row}.${label(columnLabel(index))}`;
-  dialect.onReference?.(node, origins);
+  dialect.onReference?.(node, origins, range);
   return { node, type, source, isCallerEmail };
 }
 

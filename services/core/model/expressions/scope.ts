@@ -120,7 +120,7 @@ export interface Dialect {
   /** Hears of each `limit` and `offset`. */
   onRowCount?(count: Node): void;
   /** Hears of each reference to a subquery's column or to a named query. */
-  onReference?(reference: Node, origins: readonly Node[]): void;
+  onReference?(reference: Node, origins: readonly Node[], range?: Range): void;
   /** Hears of each named query that PostgreSQL writes out where it is used, in place of its definition. */
   onInlined?(name: Alias, definition: Node): void;
 }

@@ -1,5 +1,6 @@
 import type { Node as Syntax, SelectStmt } from 'libpg-query';
 import type { Row, Table } from '../app.js';
+import { ExpressionError } from '../expressions/errors.js';
 import { grammarWith } from '../expressions/known-syntax.js';
 import { isNameIn } from '../expressions/names.js';
 import { parseExpression, parseSelect, type Reading } from '../expressions/parse.js';
@@ -61,6 +62,7 @@ const GRAMMAR = grammarWith({
 
 /** Compiling a term costs about as much as visiting this many nodes. */
 const TERM_STEPS = 10;
+const MAX_INLINED = 100;
 
 /** The app file does not say which tables are views, but none of those can be written. */
 export const mayBeView = ({ origin, readOnly, key }: Table): boolean =>
@@ -96,9 +98,14 @@ function compile(
       const isPlain = count.kind === 'literal' && typeof count.value === 'number' && count.value >= 0;
       if (!isPlain) notes.rowCounts.add(count);
     },
-    onReference: (reference, origins) => void notes.origins.set(reference, origins),
+    onReference(reference, origins, range) {
+      notes.origins.set(reference, origins);
+      if (range?.isOptional) notes.optional.add(reference);
+    },
     onInlined(named, definition) {
-      notes.inlined.add(named);
+      // The time to plan a chain of them grows with the cube of its length.
+      if (notes.inlined.add(named).size > MAX_INLINED)
+        throw new ExpressionError(`has more than ${MAX_INLINED} queries in WITH`);
       notes.copied(definition, 0);
     },
   };

@@ -17,7 +17,7 @@ export interface FencePlan {
   readonly harmless: ReadonlyMap<Node, ReadonlySet<Alias>>;
   /** The parts of those that can, and depend on no row. */
   readonly constants: ReadonlySet<Node>;
-  /** A condition such as one on `random()` is tested for each row, although it may read no field. */
+  /** Some condition may be tested for each row of a table although it reads none of its fields, as one on `random()` is. */
   readonly fencesAll: boolean;
   /** The rows of views that are found before the rest of the query sees them, and the conditions that narrow each. */
   readonly sealed: ReadonlyMap<Alias, readonly Node[]>;
@@ -38,17 +38,21 @@ interface Assessed extends Risk {
   readonly whole: Condition;
 }
 
-/**
- * From `a = s.x` and `s.x = 1 / y` PostgreSQL derives `a = 1 / y`, so the first can fail as well. A table's own field
- * passes nothing on, since its bare and its fenced column are two.
- */
+/** A field is bare only in a condition on its own table's rows. Elsewhere it is the fenced column, if there is one. */
+function sharesColumn(failing: Assessed, other: Assessed): boolean {
+  const isFenced = ({ row, field }: FieldValue): boolean =>
+    !other.rows.has(row) && failing.fields.some((each) => each.row === row && each.field === field);
+  return [...other.origins].some((origin) => failing.origins.has(origin)) || other.fields.some(isFenced);
+}
+
+/** From `a = s.x` and `s.x = 1 / y` PostgreSQL derives `a = 1 / y`, so the first can fail as well. */
 function failingAmong(conditions: readonly Assessed[], notes: Notes): Set<Assessed> {
   const failing = new Set(conditions.filter(({ canFail }) => canFail));
-  for (const { origins, inputs } of failing) {
-    if (inputs < 2 || origins.size === 0) continue;
-    notes.spend(conditions.length);
-    for (const other of conditions)
-      if (other.inputs > 1 && [...other.origins].some((origin) => origins.has(origin))) failing.add(other);
+  const joining = conditions.filter(({ inputs }) => inputs > 1);
+  for (const condition of failing) {
+    if (condition.inputs < 2) continue;
+    notes.spend(joining.length);
+    for (const other of joining) if (!failing.has(other) && sharesColumn(condition, other)) failing.add(other);
   }
   return failing;
 }
@@ -72,6 +76,7 @@ export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes
     fenced,
     harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
     constants: new Set(harmless.flatMap(({ constants }) => constants)),
-    fencesAll: conditions.some(({ isVolatile }) => isVolatile),
+    fencesAll:
+      conditions.some(({ isVolatile }) => isVolatile) || [...failing].some(({ readsOptional }) => readsOptional),
   };
 }

@@ -48,6 +48,8 @@ export class Notes {
   readonly joinKeys: Map<Node, Node> = new Map();
   /** What each column of a subquery, and each named query, stands for. */
   readonly origins: Map<Node, readonly Node[]> = new Map();
+  /** The columns and rows of subqueries that an outer join may find no row of. */
+  readonly optional: Set<Node> = new Set();
   /** How many times PostgreSQL may write a node out, where that is not once. */
   readonly copies: Map<Node, number> = new Map();
   /** The named queries that PostgreSQL writes out at each use. */

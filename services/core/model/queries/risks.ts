@@ -8,6 +8,8 @@ import type { Notes } from './notes.js';
 export interface Risk {
   readonly canFail: boolean;
   readonly isVolatile: boolean;
+  /** It reads a subquery across an outer join. PostgreSQL ties even a constant column of that to the subquery's tables. */
+  readonly readsOptional: boolean;
   /** Those that it reads from the rows being scanned. */
   readonly fields: readonly FieldValue[];
   /** What it reads through the columns of subqueries. */
@@ -65,7 +67,7 @@ function assess(condition: Node, timely: readonly Node[], notes: Notes): Risk {
   const [origins, ownRows, seen] = [new Set<Node>(), new Set<Alias>(), new Set<Node>()];
   const holds = (node: Node, ...sets: ReadonlySet<Node>[]): boolean =>
     sets.some((set) => set.has(node)) || childrenOf(node).some((child) => holds(child, ...sets));
-  let [fails, isVolatile, inputs] = [false, false, 0];
+  let [fails, isVolatile, readsOptional, inputs] = [false, false, false, 0];
 
   function visit(node: Node, around: Place): void {
     notes.spend();
@@ -85,6 +87,7 @@ function assess(condition: Node, timely: readonly Node[], notes: Notes): Risk {
     const startsLate = subquery !== undefined && !timely.includes(node);
     fails ||= notes.unusual.has(node) || ((mayFail || startsLate) && (!isReady || isMixed));
     isVolatile ||= notes.volatile.has(node);
+    readsOptional ||= notes.optional.has(node);
     const sources = notes.origins.get(node);
     if (!around.isOrigin && (sources || subquery || node.kind === 'field')) inputs++;
     if (node.kind === 'field') {
@@ -104,6 +107,7 @@ function assess(condition: Node, timely: readonly Node[], notes: Notes): Risk {
   return {
     canFail: fails || !comparesSafely(condition, compared),
     isVolatile,
+    readsOptional,
     fields: outer,
     origins,
     inputs,

@@ -34,5 +34,7 @@ export function rowOrTerm(syntax: Syntax | undefined, scope: Scope, notes: Notes
   const range = rangeOfRow(syntax, scope);
   if (!range) return termOf(syntax, scope);
   notes.variables++;
-  return { node: notes.asUnusual(wholeRow(range, scope)), type: undefined };
+  const node = notes.asUnusual(wholeRow(range, scope));
+  if (range.isOptional) notes.optional.add(node);
+  return { node, type: undefined };
 }

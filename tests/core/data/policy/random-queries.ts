@@ -54,6 +54,9 @@ export class RandomQueries {
       'too large for a float': () => `case when ${isUnseen} then 1e400 else 1 end > 0::float8`,
       'too late for a timestamp': () =>
         `coalesce(case when ${isUnseen} then date '5000000-01-01' end, now()) > '2000-01-01'`,
+      'float from a literal': () =>
+        `case when ${isUnseen} then 1e400 else 1 end > ${this.dice.pick("abs('0')", "+ '0'")}`,
+      'bad bytes': () => `length('\\xff', case when ${isUnseen} then 'UTF8' else 'LATIN1' end) > 0`,
       'no equality': () => `(case when ${isUnseen} then '{1}'::json[] end = '{1}'::json[]) is null`,
       'negative limit': () => `exists (select from (select 1 limit case when ${isUnseen} then -1 end) one)`,
     });

@@ -8,6 +8,8 @@ const RULES = {
   'no rule, for a deleted row': undefined,
   'a plain rule': 'owner = caller.id',
   'a costly rule': "lower(upper(lower(upper(lower(upper(lower(upper(owner)))))))) = caller.id or md5(md5(owner)) = 'x'",
+  'a rule with a costly subquery':
+    '(select count(*) from staff other where other.id = staff.id and other.owner = caller.id) > 0',
   'a rule with a subquery': 'exists (select from grants where grants.login = caller.id and grants.owner = staff.owner)',
 };
 
@@ -43,12 +45,14 @@ const PROBES = [
   'select id from staff where id = 999 and (pay = 0 or 0::float8 > (select max(1e400) from grants))',
   'select id from staff where id = 999 and pay = 29 and 1 / floor(random()) > 0',
   "select id from staff where note like 'secre\\'",
+  'select 1 from grants left join (select id, 0 as z from staff where id = 999 and pay = 29) s on true where s.id > 0 and 1 / z > 0',
+  'select 1 from grants g left join lateral (select id, g.id - 1 as z from staff where id = 999) s on true where s.id > 0 and 1 / z > 0',
   "select id from staff where id = 999 and length('\\xff', case when pay = 29 then 'UTF8' end) > 0",
   "select id from staff where id = 999 and length('\\xff', left('UTF8', pay)) > 0",
   "select id from staff where id = 999 and case when pay = 29 then 1e400 end > abs('1')",
-  "select id from staff, (select 1e400 as x offset 0) v where id = 999 and (pay <> 29 or x > abs('1'))",
-  "select id from staff, (select 1e400 as x offset 0) v where id = 999 and (pay <> 29 or x > + '1')",
-  "select id from staff where id = 999 and coalesce(case when pay = 29 then '5000000-01-01' else current_date end, now()) is not null",
+  "select id from staff, (select 999 as k, 1e400 as x offset 0) v where id = k and (pay <> 29 or x > abs('1'))",
+  "select id from staff, (select 999 as k, 1e400 as x offset 0) v where id = k and (pay <> 29 or x > + '1')",
+  "select id from staff where id = 999 and coalesce(case when pay = 29 then '5000000-01-01' else current_date end, created_at) is not null",
   `select id from staff s where id = 999 and exists (select from (with recursive r as
     (select 1 as n where s.pay = 29 union all select n from r) select max(n) from r) endless where max > 0)`,
   "select id from staff where note like any (array['secre' || chr(92)])",
@@ -99,6 +103,10 @@ describe.each(Object.entries(RULES))('under %s', (_name, when) => {
     'select id from staff where id = $ and pay = 29 and pay in (select id from grants where 1 / (id - id) = 0)',
     'select 1 from staff, (values (1), (2)) v (x) where id = $ and pay = x and x = (select id from grants)',
     'select 1 from staff, (values (1), (2)) v (x) where id = $ and pay = x and x = 1 + (select id from grants)',
+    `select 1 from staff, (select many.pay as x, k from staff many, (select $ as k, 0 as z offset 0) v
+      where many.pay = 1 / z) q where id = k and pay = x`,
+    `select 1 from (select $ as k, 0 as z offset 0) v, staff many,
+      lateral (select from staff s where s.id = k and s.pay = many.pay) l where many.pay = 1 / z`,
   ])('%s ends alike for a hidden row and for none', async (query) => {
     const [hidden, missing] = await Promise.all(
       ['999', '30000'].map((id) => run(query.replace('$', id)).catch(({ code }: any) => code)),

@@ -136,6 +136,7 @@ test.each(
     'tests for rows': `select ${nested('(false or exists (select from things where _))', 16, 'true')}`,
     'inlined queries': `with q0 as (select), ${chained(14, (at) => `q${at + 1} as not materialized (select from q${at} a, q${at} b)`)} table q14`,
     'tests through queries': `with q0 as (select), ${chained(16, (at) => `q${at + 1} as (select where exists (table q${at}))`)} table q16`,
+    'chained queries': `with q0 as (select), ${chained(200, (at) => `q${at + 1} as (select from q${at})`)} table q200`,
     extremes: `select from ${nested('(select max(id) as id from (select id from _ a union all select 1) b)', 14, 'things')} t`,
     'repeated windows': `select ${chained(900, () => 'rank() over w')} window w as (order by ${chained(3000, () => '1')})`,
   }),

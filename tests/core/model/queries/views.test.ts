@@ -41,11 +41,10 @@ const onBoth = (queries: string[]) =>
 
 test.each(
   onBoth([
-    'select id from $ where id = 999 and 1 / (total - 29) > 0',
-    'select id from $ where total = 29 and 1 / (total - 29) = 1',
-    'select x from (values (999), (0)) k (id) left join (select id, coalesce(1 / (total - 29), 0) as x from $) s using (id) where x is distinct from null',
-    'select 1 from $, lateral (select 1 / (total - 29) as x offset 0) l where id = 999 and x = 1',
-    'select 1 from $, generate_series(1, 2, total - 29) n where id = 999 and n = total',
+    'select id from $ where 1 / (total - 29) = 1',
+    'select x from generate_series(1, 2000) id left join (select id, coalesce(1 / (total - 29), 0) as x from $) s using (id) order by x offset 2000',
+    'select 1 from $, lateral (select 1 / (total - 29) as x offset 0) l where x = 1',
+    'select 1 from $, generate_series(1, 2, total - 29) n where n = total',
   ]),
 )("a row that a view's join drops cannot fail %s", async (query) => expect(await run(query)).toEqual([]));
 
