@@ -14,7 +14,7 @@ import { pageBudget } from '../records/page.js';
 import { timeZoneOf } from '../records/time-zone.js';
 import { columnTypes } from './column-types.js';
 import { decodeCursor, earlierRowsChanged, encodeCursor } from './cursor.js';
-import { factsOf } from './database-facts.js';
+import { checkOperatorsInReach, factsOf } from './database-facts.js';
 import { explainSqlFailure, sqlError } from './errors.js';
 import { locateFailure } from './locate.js';
 import { pageTree, type FetchedRow } from './page-statement.js';
@@ -71,8 +71,10 @@ export const executeQuery = operationExecutor(
     const visible = tablesFor(context, operation);
     const { sql: text, cursor, ...given } = parseArguments(queryArguments, operation.args);
     const timeZone = timeZoneOf(context, given.timeZone);
-    const { isView } = await factsOf(context);
+    const facts = await factsOf(context);
+    const { isView } = facts;
     const query = compile(text, visible, { isView });
+    checkOperatorsInReach(query.node, facts);
     const tables = [...query.tables].map(({ name }) => name).sort();
     const limited = withLimits(context, LIMITS.tableCallMs, tables);
     try {

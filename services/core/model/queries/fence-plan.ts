@@ -1,3 +1,4 @@
+import memoize from 'memoize';
 import type { Alias, FieldValue, Node } from '../tree/nodes.js';
 import type { Condition, Notes } from './notes.js';
 import { riskOf, type Risk } from './risks.js';
@@ -15,7 +16,7 @@ export interface FencePlan {
   readonly fenced: ReadonlyMap<Alias, ReadonlySet<FieldValue['field']>>;
   /** Conditions that cannot fail, each with the rows whose bare columns it may read. */
   readonly harmless: ReadonlyMap<Node, ReadonlySet<Alias>>;
-  /** The parts of those that can, and depend on no row. */
+  /** The parts of those that could fail, and depend on no row. */
   readonly constants: ReadonlySet<Node>;
   /** Some condition may be tested for each row of a table although it reads none of its fields, as one on `random()` is. */
   readonly fencesAll: boolean;
@@ -38,21 +39,23 @@ interface Assessed extends Risk {
   readonly whole: Condition;
 }
 
-/** A field is bare only in a condition on its own table's rows. Elsewhere it is the fenced column, if there is one. */
-function sharesColumn(failing: Assessed, other: Assessed): boolean {
-  const isFenced = ({ row, field }: FieldValue): boolean =>
-    !other.rows.has(row) && failing.fields.some((each) => each.row === row && each.field === field);
-  return [...other.origins].some((origin) => failing.origins.has(origin)) || other.fields.some(isFenced);
-}
-
 /** From `a = s.x` and `s.x = 1 / y` PostgreSQL derives `a = 1 / y`, so the first can fail as well. */
-function failingAmong(conditions: readonly Assessed[], notes: Notes): Set<Assessed> {
+function failingAmong(conditions: readonly Assessed[]): Set<Assessed> {
+  const columnsOf = memoize((_row: Alias) => memoize((_field: FieldValue['field']) => Symbol()));
+  const keyOf = ({ row, field }: FieldValue): symbol => columnsOf(row)(field);
+  const readers = new Map<Node | symbol, Set<Assessed>>();
+  for (const condition of conditions.filter(({ inputs }) => inputs > 1)) {
+    // A condition on a table's own rows reads the bare column, which is not the fenced one.
+    const fenced = condition.fields.filter(({ row }) => !condition.rows.has(row)).map(keyOf);
+    for (const key of [...condition.origins, ...fenced])
+      readers.set(key, (readers.get(key) ?? new Set()).add(condition));
+  }
   const failing = new Set(conditions.filter(({ canFail }) => canFail));
-  const joining = conditions.filter(({ inputs }) => inputs > 1);
-  for (const condition of failing) {
-    if (condition.inputs < 2) continue;
-    notes.spend(joining.length);
-    for (const other of joining) if (!failing.has(other) && sharesColumn(condition, other)) failing.add(other);
+  for (const { origins, fields, inputs } of failing) {
+    for (const key of inputs > 1 ? [...origins, ...fields.map(keyOf)] : []) {
+      for (const reader of readers.get(key) ?? []) failing.add(reader);
+      readers.delete(key);
+    }
   }
   return failing;
 }
@@ -63,7 +66,7 @@ export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes
     const isWhere = whole.isWhere === true;
     return conjunctsOf(whole.node).map((node): Assessed => ({ ...riskOf(node, isWhere, notes), node, rows, whole }));
   });
-  const failing = failingAmong(conditions, notes);
+  const failing = failingAmong(conditions);
   const fenced = new Map<Alias, Set<FieldValue['field']>>();
   for (const { row, field } of [...failing].flatMap(({ fields }) => fields))
     fenced.set(row, (fenced.get(row) ?? new Set()).add(field));

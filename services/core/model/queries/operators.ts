@@ -10,6 +10,7 @@ import type { InfixOperator, Node } from '../tree/nodes.js';
 import type { Notes } from './notes.js';
 import { rowOrTerm } from './rows.js';
 import { bounded } from './sizes.js';
+import { unifying } from './unifying.js';
 
 /** Besides those that authors have: bits, ranges and networks, JSON paths, and distances. */
 const FURTHER_OPERATORS = new Set('& | # << >> <<= >>= -|- &< &> #- @? @@ <-> <=> <#>'.split(' '));
@@ -87,7 +88,7 @@ export function operatorNode(
     return notes.copied(phrase(['(', BETWEENS[kind]!, ' and ', ')'], value, ...items), kind.endsWith('_SYM') ? 2 : 1);
   }
   const right = operandOf(rexpr);
-  if (kind === 'AEXPR_NULLIF') return notes.canFail(call('nullif', left.node, right.node));
+  if (kind === 'AEXPR_NULLIF') return unifying(call('nullif', left.node, right.node), [left, right], notes);
   if (kind === 'AEXPR_DISTINCT') return infix('is distinct from', left.node, right.node);
   if (kind === 'AEXPR_NOT_DISTINCT') return infix('is not distinct from', left.node, right.node);
   if (kind !== 'AEXPR_OP_ANY' && kind !== 'AEXPR_OP_ALL') return binary(name, left, right, notes);

@@ -14,6 +14,7 @@ import { operatorNode } from './operators.js';
 import { rangeOfRow, rowOrTerm } from './rows.js';
 import { bounded } from './sizes.js';
 import { subqueryNode } from './subqueries.js';
+import { unifying } from './unifying.js';
 
 // A caller's expression is printed as it was written, and PostgreSQL gives it its types. Whatever is not known to
 // work on every value is noted as something that can fail.
@@ -22,13 +23,24 @@ const nodeOf = (syntax: Syntax | undefined, scope: Scope): Node => termOf(syntax
 const nodesOf = (list: readonly Syntax[] | undefined, scope: Scope): Node[] =>
   termsOf(list, scope).map(({ node }) => node);
 
-function caseNode({ arg, args = [], defresult }: CaseExpr, scope: Scope): Node {
+function oneOf(name: string, args: readonly Syntax[] | undefined, scope: Scope, notes: Notes): Node {
+  const values = termsOf(args, scope);
+  return unifying(call(name, ...values.map(({ node }) => node)), values, notes);
+}
+
+function caseNode({ arg, args = [], defresult }: CaseExpr, scope: Scope, notes: Notes): Node {
+  const results: Term[] = [];
+  function resultOf(syntax: Syntax | undefined): Node {
+    results.push(termOf(syntax, scope));
+    return results.at(-1)!.node;
+  }
   const subject = arg ? [nodeOf(arg, scope)] : [];
   const whens = args.map((each) => {
     const { expr, result } = (each as { CaseWhen: CaseWhen }).CaseWhen;
-    return sql`when ${nodeOf(expr, scope)} then ${nodeOf(result, scope)}`;
+    return sql`when ${nodeOf(expr, scope)} then ${resultOf(result)}`;
   });
-  return sql`(case ${joined([...subject, ...whens, ...(defresult ? [sql`else ${nodeOf(defresult, scope)}`] : [])], ' ')} end)`;
+  const otherwise = defresult ? [sql`else ${resultOf(defresult)}`] : [];
+  return unifying(sql`(case ${joined([...subject, ...whens, ...otherwise], ' ')} end)`, results, notes);
 }
 
 const TO_TEXT = /^(text|varchar|bpchar)/;
@@ -79,12 +91,11 @@ function compound(syntax: Syntax, scope: Scope, notes: Notes): Node {
   if ('FuncCall' in syntax) return functionCall(syntax.FuncCall, scope, notes);
   if ('SubLink' in syntax) return subqueryNode(syntax.SubLink, scope, notes);
   if ('TypeCast' in syntax) return castNode(syntax.TypeCast, scope, notes);
-  // These three convert their values to one type, which a distant date or a large number may not fit.
-  if ('CaseExpr' in syntax) return notes.canFail(caseNode(syntax.CaseExpr, scope));
-  if ('CoalesceExpr' in syntax) return notes.canFail(call('coalesce', ...nodesOf(syntax.CoalesceExpr.args, scope)));
+  if ('CaseExpr' in syntax) return caseNode(syntax.CaseExpr, scope, notes);
+  if ('CoalesceExpr' in syntax) return oneOf('coalesce', syntax.CoalesceExpr.args, scope, notes);
   if ('MinMaxExpr' in syntax) {
     const { op, args } = syntax.MinMaxExpr;
-    return notes.canFail(call(op === 'IS_LEAST' ? 'least' : 'greatest', ...nodesOf(args, scope)));
+    return oneOf(op === 'IS_LEAST' ? 'least' : 'greatest', args, scope, notes);
   }
   if ('BoolExpr' in syntax) {
     const { boolop, args } = syntax.BoolExpr;

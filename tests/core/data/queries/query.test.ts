@@ -123,6 +123,8 @@ describe('pages', () => {
 
 test.each([
   ['select titel from deals', /position 8 .*Did you mean "title"/],
+  ['select seats * 2 as twice from deals where twice > 1', /position 44 .*column of the result\. Repeat/],
+  ['select year(closed_at) from deals', /In PostgreSQL, write extract\(year from/],
   ['select 1 from deal', /position 15 .*Did you mean "deals"/],
   ["select 'é', from deals", /position 13 .*syntax error/],
   ['delete from deals', /must be one SELECT/],

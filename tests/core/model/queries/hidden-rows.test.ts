@@ -128,6 +128,7 @@ describe.each(Object.entries(RULES))('under %s', (_name, when) => {
     'select pay from staff s join (select sum(id)::int as n, count(*) as total from grants) g on s.id = g.total',
     'select pay from generate_series(1, 3) n join staff on id = n',
     'select pay from staff where (id, pay) > (19990, 0)',
+    'select pay from grants g join staff s on s.id = coalesce(g.staff, 0) where g.id = 2',
   ])('%s keeps to the index', async (query) => {
     const plan = JSON.stringify(await run(query, 'explain '));
     expect(plan).toMatch(/Index Scan using \w+ on staff/);
