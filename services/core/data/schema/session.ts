@@ -3,6 +3,7 @@ import type { Knex } from 'knex';
 import type pg from 'pg';
 import type { App } from '../../model/app.js';
 import type { Database, Queryable } from '../../database/database.js';
+import { SESSION_NAME } from '../../database/read-only-query.js';
 import { TRANSACTION_SETTINGS } from '../../database/session-settings.js';
 import type { Progress } from './progress.js';
 
@@ -96,7 +97,7 @@ export async function runOne<Row>(connection: pg.ClientBase, text: string): Prom
 export async function othersMayBeServing({ query, connection }: MigrationSession): Promise<boolean> {
   const others = await query(
     `select from pg_stat_activity where pid <> $1 and datname = current_database()
-       and application_name = current_setting('application_name')`,
+       and ${SESSION_NAME} = current_setting('application_name')`,
     [(connection as pg.Client & { processID: number }).processID],
   );
   return others.length > 0;
