@@ -96,6 +96,12 @@ test('a query ends as it does on a copy that has only what the caller sees', asy
       await copy.query(
         `analyze ${KINDS.filter((kind) => rights.offers(kind, 'list')).map((kind) => kind + world.index)}`,
       );
+      // All but the first are served by the statement that was kept.
+      const { name, numbers, texts } = dice.pick(...tables);
+      for (let id = 1; id <= 6; id++) {
+        const sql = `select ${numbers.at(-1)!.sql}::int, ${texts.at(-1)!.sql} from ${name} where id = ${id}`;
+        expect(await throughPostern(surface, role, sql), `${role} on ${surface}: ${sql}`).toEqual(await onCopy(sql));
+      }
       for (let run = 0; run < (role === 'admin' ? 3 : 10) * EFFORT; run++) {
         const random = new RandomQueries(dice, tables);
         const sql = random.query();
