@@ -1,10 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { generateClientTypes } from '../../../dist/services/cli/client-types/generate.js';
 import { ARGUMENTS, parseArguments } from '../../../services/core/data/records/arguments.js';
-import { loadApp } from '../../../dist/services/core/load-app.js';
 import { TABLE_VERBS } from '../../../shared/operation.js';
 import { automation, step } from '../../core/features/automations/build.js';
-import { appFile } from '../../support/index.js';
+import { appFile, runCli } from '../../support/index.js';
 import { table, toolsOf } from './catalogs.js';
 
 const app = {
@@ -14,7 +12,7 @@ const app = {
 };
 const full = await toolsOf(app, 'admin');
 const compact = await toolsOf(app, 'admin', { mode: 'compact' });
-const types = generateClientTypes(await loadApp(appFile(app)), ['member']).replace(/^ *\/\*\*.*\n/gm, '');
+const types = (await runCli(['types', appFile(app), '--role', 'member'])).stdout.replace(/^ *\/\*\*.*\n/gm, '');
 
 const schemaOf = (name, tools = full) => tools.definitions.find((tool) => tool.name === `desk_${name}`).inputSchema;
 
