@@ -1,14 +1,10 @@
 import { PosternError } from '../../../../shared/errors.js';
 import { PLAN_EACH_TIME } from '../../database/statement-names.js';
-import { fieldsOf, rowOf, select, sql, stored } from '../../model/tree/build.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { printSingle } from '../../sql/statement.js';
 import type { TransactionContext } from '../context.js';
-import { hasAnyKey, idOf, type Key } from '../records/record-id.js';
-import { runTree } from '../records/run.js';
-import { guardsInForce, whereGuarded } from '../records/writes/guards/in-force.js';
-import { lockForGuards } from '../records/writes/guards/locks.js';
-import { hooksOf } from '../records/writes/hooks.js';
+import { idOf, type Key } from '../records/record-id.js';
+import { lockRecords } from './locks.js';
 import type { BulkRequest } from './request.js';
 import { SqlFailure } from './sql-failure.js';
 import type { Matched } from './statements.js';
@@ -50,22 +46,6 @@ function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: re
   }
 }
 
-/** In key order, and after the rows that a single write's guards would lock first. */
-async function lock(context: TransactionContext, { access, verb }: BulkRequest, keys: readonly Key[]): Promise<void> {
-  const { table } = access;
-  if (whereGuarded(context, table, verb) === 'around') {
-    const writes = keys.map((key) => ({ key, context, caller: context.caller }));
-    await lockForGuards({ context, access, shape: { kind: verb } }, guardsInForce(context, table, verb), writes);
-  }
-  // The database's user may have the right to delete rows that it cannot lock.
-  if ((await hooksOf(context, table, verb))?.mayLock === false) return;
-  const row = rowOf(table);
-  const orderBy = fieldsOf(row, table.key).map((node) => ({ node }));
-  const strength = verb === 'delete' ? 'update' : 'no key update';
-  const locked = select({ from: stored(row), where: hasAnyKey(row, keys), orderBy, lock: strength });
-  await runTree(context, access, sql`select count(*) from ${locked} locked`);
-}
-
 /**
  * Finds the records, locks them, and then asks `where` again and computes `set`, since a record may have changed before
  * its lock. As in SQL, one that has only come to match meanwhile is left alone.
@@ -74,7 +54,7 @@ export async function lockMatches(context: TransactionContext, request: BulkRequ
   const candidates = await find(context, request, trees.keys);
   checkCount(request, candidates);
   const keys = candidates.map(({ key }) => key);
-  if (keys.length > 0) await lock(context, request, keys);
+  if (keys.length > 0) await lockRecords(context, request, keys);
   const locked = new Set(keys.map(idOf));
   const found = await find(context, request, trees.values);
   const matches = found.length > request.maxRows ? found : found.filter(({ key }) => locked.has(idOf(key)));

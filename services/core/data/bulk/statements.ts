@@ -60,6 +60,7 @@ export function matching(request: BulkRequest, set: readonly Assignment[], optio
   const spelt = sql`select array[${texts}]::text[] as texts from (${matched} offset 0) ${row} (${labels}) offset 0`;
   const soFar = sql`sum(pg_column_size(texts)) over (rows unbounded preceding)`;
   const tooMuch = refuse(sql`case when bytes > ${literal(LIMITS.bulkValueBytes)} then ${literal(TOO_MUCH)} end`);
-  const tree = sql`select coalesce(json_agg(texts), '[]') as rows from (select texts, ${soFar} as bytes from (${spelt}) spelt) measured where ${tooMuch} is null`;
+  const measured = sql`select texts from (select texts, ${soFar} as bytes from (${spelt}) spelt) measured where ${tooMuch} is null`;
+  const tree = sql`select coalesce(json_agg(texts), '[]') as rows from (${set.length > 0 ? measured : spelt}) found`;
   return { tree, tables };
 }

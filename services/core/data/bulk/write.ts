@@ -23,6 +23,8 @@ import { valueOf } from './values.js';
 
 /** How many records share a statement. Deletes share their cascade's limit, and hooks may bring images to the core. */
 const TOGETHER = { update: 2500, delete: 1000, withHooks: 200 };
+/** Into how many parts a failed one is split. Some tables fail every shared statement, so there are few levels. */
+const SPLIT = 50;
 /** Waits, deadlocks, timeouts and a lack of resources, which no one record causes. */
 const OF_THE_CALL = /^(40|53|55|57)/;
 
@@ -116,7 +118,7 @@ async function succeeds({ transaction }: TransactionContext, work: () => Promise
   }
 }
 
-/** Writes the records as single calls would, in order. Where a shared statement fails, single writes find the cause. */
+/** Writes the records as single calls would, in order. Where a shared statement fails, smaller ones find the cause. */
 export async function writeMatches(
   context: TransactionContext,
   request: BulkRequest,
@@ -124,14 +126,19 @@ export async function writeMatches(
 ): Promise<void> {
   const { access, verb } = request;
   const { together, alone } = await (verb === 'update' ? updater : deleter)(context, request);
-  const size = (await hooksOf(context, access.table, verb)) ? TOGETHER.withHooks : TOGETHER[verb];
-  for (let start = 0; start < matches.length; start += size) {
-    const part = matches.slice(start, start + size);
-    if (together && (await succeeds(context, () => together(part)))) continue;
-    for (const match of part) {
-      await alone(match).catch((error: unknown) => {
-        throw failureOf(context, request, match.key, error);
-      });
+  async function inParts(all: readonly Match[], size: number): Promise<void> {
+    for (let start = 0; start < all.length; start += size) {
+      const part = all.slice(start, start + size);
+      if (together && part.length > 1) {
+        if (!(await succeeds(context, () => together(part)))) await inParts(part, Math.ceil(part.length / SPLIT));
+        continue;
+      }
+      for (const match of part) {
+        await alone(match).catch((error: unknown) => {
+          throw failureOf(context, request, match.key, error);
+        });
+      }
     }
   }
+  await inParts(matches, (await hooksOf(context, access.table, verb)) ? TOGETHER.withHooks : TOGETHER[verb]);
 }

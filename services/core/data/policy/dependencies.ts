@@ -21,11 +21,6 @@ const tablesRead = memoize(
   { cache: new WeakMap() },
 );
 
-/** The tables that its own rules read, without those that it follows. */
-export function tablesInOwnRules(access: TableAccess, action: Action): Table[] {
-  return access.rules(action).flatMap(({ rule }) => tablesRead(nodesOf(rule.condition)));
-}
-
 export function readsOtherRows(access: TableAccess, action: Action): boolean {
   return tablesRead(ruleNodes(access)(action)).length > 0;
 }

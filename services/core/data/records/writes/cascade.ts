@@ -244,6 +244,7 @@ export class Cascade {
     // A lock would fail on, or pass over, rows that the database user may not update. Their own write checks them again.
     const mayLock = !hooks || (hooks.mayLock && !hooks.rowSecurity);
     const refers = allEqual(fieldsOf(parentRow, reference.to), fieldsOf(row, reference.from));
+    const locks = action && keyed && mayLock;
     const children = select({
       columns: {
         id: keyed ? idText(row) : NULL,
@@ -252,8 +253,10 @@ export class Cascade {
       from: stored(row),
       joins: [{ type: 'inner', source: stored(parentRow), on: refers }],
       where: and(hasAnyKey(parentRow, keys), live(row)),
+      // A bulk change of the same rows locks them in this order.
+      orderBy: locks ? fieldsOf(row, child.key).map((node) => ({ node })) : [],
       limit: this.#doomed.size + (action ? MAX_ROWS : 0) + 1,
-      lock: action && keyed && mayLock ? 'update' : undefined,
+      lock: locks ? 'update' : undefined,
     });
     const rows = await runTree<Child>(this.#context, this.#root, children);
     return rows.filter(({ id }) => !this.#doomed.has(`${child.name} ${id}`));

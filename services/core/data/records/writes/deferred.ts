@@ -16,8 +16,8 @@ interface Saved extends Writing {
 }
 
 interface Pending {
-  /** By record, its latest write. */
-  readonly saved: Map<string, Saved>;
+  /** The creates and updates, in order. */
+  readonly saves: { readonly writing: Writing; readonly ids: readonly string[] }[];
   /** By table, a write that may have set off a deferred trigger. */
   readonly causes: Map<Table, Writing>;
 }
@@ -31,14 +31,22 @@ const recordName = (table: string, id: string | undefined): string => `${table}\
 /** Every write in a transaction is noted, since one table's deferred trigger may change another table's row. */
 export function noteWrite(writing: Writing, hooks: Hooks | undefined, written: readonly Written[]): void {
   const { context, access, shape } = writing;
-  const pending: Pending = pendingIn.get(context.transaction) ?? { saved: new Map(), causes: new Map() };
+  const pending: Pending = pendingIn.get(context.transaction) ?? { saves: [], causes: new Map() };
   pendingIn.set(context.transaction, pending);
   if (hooks?.mayDefer) pending.causes.set(access.table, writing);
-  if (actionOf(shape) === 'delete') return;
-  for (const { id } of written) if (id) pending.saved.set(recordName(access.table.name, id), { ...writing, id });
+  if (actionOf(shape) !== 'delete') pending.saves.push({ writing, ids: written.map(({ id }) => id) });
 }
 
-async function snapshotsOf(records: Iterable<Saved>): Promise<Map<Saved, Snapshot | undefined>> {
+/** Each record once, with its latest write. */
+function savedRecords({ saves }: Pending): Saved[] {
+  const records = new Map<string, Saved>();
+  for (const { writing, ids } of saves) {
+    for (const id of ids) if (id) records.set(recordName(writing.access.table.name, id), { ...writing, id });
+  }
+  return [...records.values()];
+}
+
+async function snapshotsOf(records: readonly Saved[]): Promise<Map<Saved, Snapshot | undefined>> {
   const groups = new Map<string, Saved[]>();
   for (const record of records) {
     const name = `${record.access.serial} ${record.shape.kind}`;
@@ -79,12 +87,13 @@ export async function runDeferred(transaction: Transaction): Promise<Amended> {
   const pending = pendingIn.get(transaction);
   pendingIn.delete(transaction);
   if (!pending?.causes.size) return () => undefined;
-  const before = await snapshotsOf(pending.saved.values());
+  const saved = savedRecords(pending);
+  const before = await snapshotsOf(saved);
   const [cause, another] = pending.causes.values();
   // With several tables, nothing tells whose trigger failed.
   await transaction.query('set constraints all immediate').catch(another ? undefined : failAs(cause!));
   const amended = new Map<string, string>();
-  for (const [record, now] of await snapshotsOf(pending.saved.values())) {
+  for (const [record, now] of await snapshotsOf(saved)) {
     if (!now?.live) continue;
     const earlier = before.get(record);
     // A rollup changes with other rows, while its own stays the same.

@@ -5,7 +5,7 @@ import { noteWrite } from './deferred.js';
 import { changesOf, findRows, log, modify, type Found } from './hooked-write.js';
 import { hooksOf, NO_HOOKS, type Hooks } from './hooks.js';
 import { rollBack, type Writing } from './snapshot.js';
-import type { Write, WriteShape } from './write.js';
+import { writesOf, type Write, type WriteShape } from './write.js';
 
 /** Rows that a cascade changes alike. */
 export interface Dependents {
@@ -23,7 +23,7 @@ interface Locked {
 async function lock(writing: Writing, asked: readonly Pick<Write, 'key' | 'undoes'>[]): Promise<Locked> {
   const { context, access, shape } = writing;
   const hooks = (await hooksOf(context, access.table, shape.kind)) ?? NO_HOOKS;
-  const writes = asked.map((each) => ({ ...each, context, caller: context.caller }));
+  const writes = writesOf(context, asked);
   const rows = await findRows(writing, hooks, writes);
   if (rows.length < writes.length) await rollBack(writing, 'changed-meanwhile');
   return { writing, hooks, rows };

@@ -7,6 +7,7 @@ import { isDeadlock } from '../deadlocks.js';
 import { idOf, type Key } from '../record-id.js';
 import { run } from '../run.js';
 import { inTransaction } from '../transaction.js';
+import { authorOf } from './author.js';
 import { noteWrite, runDeferred } from './deferred.js';
 import { startCheck } from './guards/around.js';
 import { writeInSteps } from './hooked-write.js';
@@ -21,6 +22,7 @@ import {
   type Write,
   type WriteShape,
   type Written,
+  writesOf,
 } from './write.js';
 
 function statementFor(
@@ -156,10 +158,12 @@ export function writeEach(
   rows: readonly RowToWrite[],
 ): Promise<Written[]> {
   const shape = { ...asked, silent: true };
-  const writes = rows.map((row) => ({ ...row, context, caller: context.caller }));
-  function inOneStatement(): Promise<Written[]> {
+  const writes = writesOf(context, rows);
+  async function inOneStatement(): Promise<Written[]> {
     const { shared, valuesFor } = statementFor(context, access, shape);
-    return context.transaction.query<Written>(shared(), [JSON.stringify(writes.map(valuesFor))]);
+    const values = [JSON.stringify(writes.map(valuesFor)), authorOf(context)];
+    const [all] = await context.transaction.query<{ ids: string[]; change: string }>(shared(), values);
+    return all!.ids.map((id) => ({ id, json: '', change: all!.change }));
   }
   return writeWithin({ context, access, shape }, writes, inOneStatement);
 }

@@ -33,6 +33,7 @@ import type { TableAccess } from '../../policy/table-access.js';
 import { filterOn } from '../filter.js';
 import { hasKey, idText } from '../record-id.js';
 import { imageOf, writtenJson } from '../record-json.js';
+import { AUTHOR_COLUMNS, AUTHOR_OF_ALL, AUTHOR_OF_EACH } from './author.js';
 import { firstFailure, targetChecks, type Check } from './checks.js';
 import { carriedValues, guardsWithin, NO_GUARDS, oldValues, type GuardsWithin } from './guards/within.js';
 import { hasHooks, needsReadBack } from './hooks.js';
@@ -57,17 +58,6 @@ const FILLS: Record<WriteShape['kind'], Field['fill'][]> = {
 
 const CALLER_ID = input<Write>('text', ({ caller }) => caller.id);
 const UNDOES = input<Write>('bigint', ({ undoes }) => undoes ?? null);
-const AUTHOR = [
-  input<Write>('uuid', ({ context }) => context.callId),
-  input<Write>('uuid[]', ({ context: { causedBy } }) => (causedBy ? `{${causedBy.join()}}` : null)),
-  input<Write>('text', ({ context: { origin } }) => origin.outerSurface ?? origin.surface),
-  input<Write>('text', ({ caller }) => caller.clientId ?? null),
-  input<Write>('text', ({ caller }) => caller.type),
-  CALLER_ID,
-  input<Write>('text', ({ caller }) => caller.role),
-  input<Write>('text', ({ context }) => context.origin.agent?.name ?? null),
-  UNDOES,
-];
 
 const passes = (...checks: readonly Check[]): Node => sql`${refuse(firstFailure(...checks))} is null`;
 
@@ -223,17 +213,22 @@ function checksEachRow(table: Table): Node | undefined {
 }
 
 /** Inserts a change row for each row of `result`, which has a call's `m`, and the `id`, `before` and `after` of its record. */
-export function logged({ table }: TableAccess, shape: WriteShape, operation: Node): Node {
+export function logged(
+  { table }: TableAccess,
+  shape: WriteShape,
+  operation: Node,
+  author: readonly Node[] = AUTHOR_OF_EACH,
+): Node {
   return sql`logged as (
       insert into ${SYSTEM}.record_changes
-        (call_id, caused_by, surface, client_id, caller_type, caller_id, caller_role, agent, undoes,
-          indirect, table_name, record_id, operation, before, after)
-      select ${AUTHOR}, ${isIndirect(shape) ? isNull(UNDOES) : FALSE}, ${literal(table.name)}, id, ${operation}, before, after
+        (${AUTHOR_COLUMNS}, undoes, indirect, table_name, record_id, operation, before, after)
+      select ${author}, ${UNDOES}, ${isIndirect(shape) ? isNull(UNDOES) : FALSE}, ${literal(table.name)}, id, ${operation}, before, after
       from result input
       returning id
     )`;
 }
 
+/** Gives a `Written` for each call. If it is `silent`, it gives one row with the `ids` and the `change` of them all. */
 export function writeTree(access: TableAccess, shape: WriteShape): Node {
   const { table } = access;
   const { kind, fields = [] } = shape;
@@ -250,6 +245,7 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
   );
   const small = isSmallEnough(sql`max(octet_length(json))`);
   const mayBeShared = sql`select count(*) < 2 or ${and(small, isIndirect(shape) ? undefined : checksEachRow(table))} from result`;
+  const records = shape.silent ? sql`coalesce(json_agg(id), '[]') as ids` : sql`n as "#n", id, json`;
   return sql`with ${kind === 'create' ? inserted(access, shape, assigned) : changed(access, shape, assigned, guards)},
     result as materialized (
       select input.n, input.m, ${table.key.length > 0 ? idText(row) : literal('')} as id, ${row}."#before" as before,
@@ -257,7 +253,7 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
       from written ${row}, lateral (select ${row}."#n" as n, $1::jsonb -> (${row}."#n" - 1) as m offset 0) input
       where ${passes([obeysRule(access, shape, row), 'result-rule'], ...guards.checks)}
     ),
-    ${logged(access, shape, literal(action))}
-    select n as "#n", id, json, (select max(id) from logged)::text as change from result
+    ${logged(access, shape, literal(action), shape.silent ? AUTHOR_OF_ALL : AUTHOR_OF_EACH)}
+    select ${records}, (select max(id) from logged)::text as change from result
     where ${and(sql`select ${allWritten}`, mayBeShared, kind === 'create' ? moveSequences(table, fields) : undefined)}`;
 }

@@ -11,7 +11,7 @@ export interface WriteShape {
   readonly onlyIf?: readonly Condition[] | null | undefined;
   /** The fields get their columns' defaults. */
   readonly toDefault?: boolean;
-  /** Nobody will see the records, so it gives only their ids. */
+  /** One call writes all the rows. Nobody will see the records, so it gives only their ids. */
   readonly silent?: boolean;
   /** Although it is silent, the call itself asks for these rows. No cascade has led to them. */
   readonly isDirect?: boolean;
@@ -40,6 +40,11 @@ export interface Write extends KeyedCall {
 }
 
 export type RowToWrite = Omit<Write, 'context' | 'caller'>;
+
+/** The rows as writes of one call. A spread would take several times as long, and there may be thousands. */
+export function writesOf(context: CallContext, rows: readonly RowToWrite[]): Write[] {
+  return rows.map(({ key, values, undoes }) => ({ context, caller: context.caller, key, values, undoes }));
+}
 
 export interface Written {
   readonly id: string;

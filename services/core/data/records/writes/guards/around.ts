@@ -8,7 +8,7 @@ import type { TableAccess } from '../../../policy/table-access.js';
 import { keyOf, type Key } from '../../record-id.js';
 import { rollBack, send, type Writing } from '../snapshot.js';
 import { actionOf } from '../statement.js';
-import type { RowToWrite, Write, Written } from '../write.js';
+import { writesOf, type RowToWrite, type Write, type Written } from '../write.js';
 import { guardsInForce, whereGuarded } from './in-force.js';
 import { judgementQuery, keepNewValues, newFields, type Judgement } from './judgement.js';
 import { lockForGuards } from './locks.js';
@@ -29,10 +29,6 @@ function freeCursor(transaction: Transaction): string {
   while (open.has(`guards_${number}`)) number++;
   open.add(`guards_${number}`);
   return `guards_${number}`;
-}
-
-function writesOf(context: TransactionContext, rows: readonly RowToWrite[]): Write[] {
-  return rows.map((row) => ({ ...row, context, caller: context.caller }));
 }
 
 const stepName = (step: string, { table, guards }: Judgement): string =>

@@ -31,7 +31,7 @@ import { actionOf, assignments } from '../statement.js';
 import type { Write } from '../write.js';
 import { parentsOf, type Parent } from './parents.js';
 
-interface ParentLock extends Parent {
+export interface ParentLock extends Parent {
   readonly lock: Select['lock'];
 }
 
@@ -61,7 +61,10 @@ async function lockable(
   return found;
 }
 
-async function locksFor({ context, access: { table }, shape }: Writing, guards: readonly Guard[]): Promise<Locks> {
+export async function locksFor(
+  { context, access: { table }, shape }: Writing,
+  guards: readonly Guard[],
+): Promise<Locks> {
   const parentsByGuard = guards.map((guard) => parentsOf(context.app, table, guard));
   const rights = await lockable(context, [table, ...parentsByGuard.flat().map((parent) => parent.table)]);
   const parents = new Map<string, ParentLock>();
@@ -146,6 +149,11 @@ function lockTree(writing: Writing, { parents, own }: Locks): Node {
   return sql`select found.* from (${CALLS}) input, lateral ${found} found`;
 }
 
+export async function lockWholeTable({ context, access }: Writing): Promise<void> {
+  const name = `guards ${access.table.name}`;
+  await context.transaction.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [name]);
+}
+
 class Moved extends Error {}
 
 /** Takes the locks, or throws `Moved` if they turn out to be those of parents that a record no longer has. */
@@ -171,13 +179,9 @@ export async function lockForGuards(
   guards: readonly Guard[],
   writes: readonly Write[],
 ): Promise<number> {
-  const { context, access, shape } = writing;
+  const { context, shape } = writing;
   const locks = await locksFor(writing, guards);
-  if (locks.wholeTable) {
-    await context.transaction.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [
-      `guards ${access.table.name}`,
-    ]);
-  }
+  if (locks.wholeTable) await lockWholeTable(writing);
   if (shape.kind === 'create' && locks.parents.length === 0) return writes.length;
   const attempt = (): Promise<number> => tryLocks(writing, locks, writes);
   // To wait for a new parent while holding the record would be out of order, so a failed attempt gives its locks back.
