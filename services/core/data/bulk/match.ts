@@ -31,7 +31,11 @@ async function find(context: TransactionContext, { access }: BulkRequest, tree: 
     });
   await transaction.query('rollback to matching; release matching');
   const { length } = access.table.key;
-  return matched!.rows.map((texts) => ({ key: texts.slice(0, length) as Key, values: texts.slice(length) }));
+  const [keys, values] = [matched!.columns.slice(0, length), matched!.columns.slice(length)];
+  return keys[0]!.map((_, index) => ({
+    key: keys.map((column) => column[index]!),
+    values: values.map((column) => column[index] ?? null),
+  }));
 }
 
 function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: readonly Match[]): void {

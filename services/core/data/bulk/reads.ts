@@ -2,16 +2,12 @@ import type { Table } from '../../model/app.js';
 import type { Referrer } from '../../model/references.js';
 import type { Alias, FieldValue, Node, Select, Source } from '../../model/tree/nodes.js';
 import { childrenOf, expressionOf } from '../../model/tree/rewrite.js';
+import { conditionsOf } from '../policy/caller-first.js';
 
 /** Rows that go with one record, by their tables. */
 type Own = ReadonlyMap<Alias, Table>;
 
 const isSource = (node: Node | undefined): node is Source => node?.kind === 'view' || node?.kind === 'stored';
-
-function conjunctsOf(node: Node | undefined): Node[] {
-  if (!node) return [];
-  return node.kind === 'operation' && node.operator === 'and' ? node.operands.flatMap(conjunctsOf) : [node];
-}
 
 /** True if the conditions hold only where `child` points at `parent` by the reference. */
 function pointsAt(conditions: readonly Node[], { reference }: Referrer, child: Alias, parent: Alias): boolean {
@@ -35,7 +31,7 @@ function pointsAt(conditions: readonly Node[], { reference }: Referrer, child: A
 /** Adds the select's rows that its `where` ties to an own row, as that one's parent or child. */
 function ownWithin({ from, joins = [], where }: Select, outer: Own, ties: readonly Referrer[]): Own {
   const own = new Map(outer);
-  const conditions = conjunctsOf(where);
+  const conditions = where ? conditionsOf(where) : [];
   const rows = [from, ...joins.map(({ source }) => source)].filter(isSource).map(({ row }) => row);
   for (const row of rows) own.delete(row);
   for (const row of rows) {

@@ -3,8 +3,8 @@ import { ExpressionError } from '../../model/expressions/errors.js';
 import { columnLabel } from '../../model/expressions/scope.js';
 import { keyText } from '../../model/fields/value-type.js';
 import { compileRows, type CallerQuery, type QueryOptions } from '../../model/queries/compile.js';
-import { alias, literal, name, sql } from '../../model/tree/build.js';
-import type { Node } from '../../model/tree/nodes.js';
+import { alias, infix, literal, name, sql } from '../../model/tree/build.js';
+import type { Alias, Node } from '../../model/tree/nodes.js';
 import { refuse } from '../../sql/statement.js';
 import { applyPolicy } from '../policy/apply.js';
 import { sqlError } from '../queries/errors.js';
@@ -16,8 +16,8 @@ import { inForm, jsonOf, type Assignment } from './values.js';
 export const TOO_MUCH = 'too-much';
 
 export interface Matched {
-  /** For each record, its key and then the JSON text of each of its new values. */
-  readonly rows: (string | null)[][];
+  /** Those of the key, and then one for each entry of `set`, with the JSON text of each record's value. */
+  readonly columns: readonly (readonly (string | null)[])[];
 }
 
 export interface Matching {
@@ -41,6 +41,14 @@ function compile(request: BulkRequest, set: readonly Assignment[], options: Quer
   }
 }
 
+/** The same rows, up to the one whose values pass the limit. That one fails the statement. */
+function withinLimit(rows: Node, row: Alias, values: readonly Node[]): Node {
+  const sizes = values.map((value) => sql`coalesce(octet_length(${value}), 0)`);
+  const bytes = sizes.reduce((sum, size) => infix('+', sum, size));
+  const tooMuch = refuse(sql`case when bytes > ${literal(LIMITS.bulkValueBytes)} then ${literal(TOO_MUCH)} end`);
+  return sql`(select *, sum(${bytes}) over (rows unbounded preceding) as bytes from ${rows}) ${row} where ${tooMuch} is null`;
+}
+
 /** The records that `where` matches, with the values of `set`. */
 export function matching(request: BulkRequest, set: readonly Assignment[], options: QueryOptions = {}): Matching {
   const { access, maxRows } = request;
@@ -57,10 +65,9 @@ export function matching(request: BulkRequest, set: readonly Assignment[], optio
   ];
   const rows = applyPolicy(access.access, node);
   const matched = sql`select ${typed} from (select * from ${rows} given limit ${literal(maxRows + 1)}) ${row} order by ${keys}`;
-  const spelt = sql`select array[${texts}]::text[] as texts from (${matched} offset 0) ${row} (${labels}) offset 0`;
-  const soFar = sql`sum(pg_column_size(texts)) over (rows unbounded preceding)`;
-  const tooMuch = refuse(sql`case when bytes > ${literal(LIMITS.bulkValueBytes)} then ${literal(TOO_MUCH)} end`);
-  const measured = sql`select texts from (select texts, ${soFar} as bytes from (${spelt}) spelt) measured where ${tooMuch} is null`;
-  const tree = sql`select coalesce(json_agg(texts), '[]') as rows from (${set.length > 0 ? measured : spelt}) found`;
+  const spelt = sql`(select ${texts} from (${matched} offset 0) ${row} (${labels}) offset 0) ${row} (${labels})`;
+  // A list for each column takes far less time than one for each record, to make and to read.
+  const lists = columns.map((column) => sql`coalesce(json_agg(${column}), '[]')`);
+  const tree = sql`select to_json(array[${lists}]) as columns from ${set.length > 0 ? withinLimit(spelt, row, values) : spelt}`;
   return { tree, tables };
 }

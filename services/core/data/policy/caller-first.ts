@@ -4,7 +4,7 @@ import { mayRefuseValues } from '../../model/tree/fallible.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { nodesOf } from '../../model/tree/rewrite.js';
 
-function conditionsOf(rule: Node): Node[] {
+export function conditionsOf(rule: Node): Node[] {
   return rule.kind === 'operation' && rule.operator === 'and' ? rule.operands.flatMap(conditionsOf) : [rule];
 }
 
