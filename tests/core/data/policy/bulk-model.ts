@@ -1,5 +1,6 @@
 import { Refused } from './model.js';
 import { WriteModel } from './write-model.js';
+import type { World } from './worlds.js';
 
 /** A constant, or a field of the record as the caller sees it. */
 export type Term = { value: unknown } | { field: string; plus?: number };
@@ -73,6 +74,12 @@ export class BulkModel extends WriteModel {
     };
   }
 
+  /** Whether the record that failed would have passed as the call's only one, on the rows from before. */
+  passesAlone(call: BulkCall, rows: World['rows']) {
+    const alone = new BulkModel({ ...this.world, rows: structuredClone(rows) }, this.role, this.surface);
+    return typeof alone.bulk({ ...call, filter: [{ field: 'id', op: 'in', values: [this.failedId!] }] }) !== 'string';
+  }
+
   /** The result, or the error's code. */
   bulk(call: BulkCall) {
     const rows = structuredClone(this.world.rows);
@@ -82,6 +89,9 @@ export class BulkModel extends WriteModel {
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
       outcome = error.message;
+      const last = [...this.events].at(-1);
+      if (this.events.has('later record refused') && this.passesAlone(call, rows))
+        this.events.add(`${last} in its turn`);
     }
     if (call.dryRun || typeof outcome === 'string') {
       this.world.rows = rows;

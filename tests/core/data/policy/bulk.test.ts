@@ -3,14 +3,17 @@ import pg from 'pg';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import type { Stack } from '../../../support/index.js';
 import { BulkModel, MAX_ROWS, type BulkCall, type Term } from './bulk-model.js';
+import { CALLS_ON_PAIRS, orderedWorlds } from './bulk-worlds.js';
 import { Coverage, onSurface } from './coverage.js';
 import { Dice } from './dice.js';
 import { sampleMixedWorlds } from './expression-worlds.js';
 import { comparable, describeWorld, serveWorlds } from './serve-worlds.js';
-import { addIdleTriggers, byRecord, newChanges, predictedRows, storedRows } from './stored.js';
+import { addIdleTriggers, byRecord, newChanges, predictedRows, restoreRows, storedRows } from './stored.js';
 import { EFFORT, KINDS, OWNERS, POINTERS, SEED, WORDS, type World } from './worlds.js';
 
-const worlds = sampleMixedWorlds(SEED + 1, { plain: 6, total: 24 });
+const sampled = sampleMixedWorlds(SEED + 1, { plain: 5, total: 20 });
+const ordered = orderedWorlds(sampled.length);
+const worlds = [...sampled, ...ordered];
 for (const { aiAccess } of worlds.flatMap(({ rules }) => Object.values(rules))) {
   const offers = (verb: string) => aiAccess.operations?.includes(verb) ?? true;
   if (aiAccess && offers('list') && (offers('update') || offers('delete'))) aiAccess.bulk = { maxRows: MAX_ROWS };
@@ -96,8 +99,9 @@ async function send({ index }: World, role: string, surface: string, call: BulkC
   };
 }
 
+const GUARDED = ['update', 'delete', 'cascade', 'lost link'];
 const DONE = ['update of several', 'delete of several', 'dry run', 'cascade', 'set-null', 'new parent'].concat(
-  ['update', 'delete'].map((cause) => `guard allows ${cause}`),
+  GUARDED.map((cause) => `guard allows ${cause}`),
   ['mask in filter'],
 );
 const REFUSED = [
@@ -106,8 +110,8 @@ const REFUSED = [
   'cascade refused by a rule',
   'restrict',
 ].concat(
-  ['update', 'delete', 'cascade'].map((cause) => `guard refuses ${cause}`),
-  ['old parent refused', 'new parent refused', 'masked field refused'],
+  GUARDED.flatMap((cause) => [`guard refuses ${cause}`, `guard refuses ${cause} in its turn`]),
+  ['old parent refused', 'new parent refused', 'masked field refused', 'hidden link'],
 );
 const REFUSED_TO_AI = ['too many', 'cascade refused by aiAccess'];
 
@@ -132,31 +136,35 @@ function countOf(model: BulkModel, { kind, filter }: BulkCall) {
 test('a bulk change gives the result, rows and change rows of the single writes in the model', async () => {
   const coverage = new Coverage([...DONE, ...REFUSED], REFUSED_TO_AI);
   let tried = 0;
-  const property = fc.asyncProperty(fc.gen(), async (generate) => {
-    const dice = new Dice(generate);
-    const world = dice.pick(...worlds);
-    const [role, surface] = [
-      dice.pick('member', 'clerk', 'member', 'clerk', 'admin', 'viewer'),
-      dice.pick('mcp', 'api'),
-    ];
-    const call = randomCall(dice, new BulkModel(world, role, surface));
+  async function compare(world: World, role: string, surface: string, call: BulkCall) {
     const model = new BulkModel({ ...world, rows: structuredClone(world.rows) }, role, surface);
     const predicted = predict(model, call);
-    // Most calls are refused, and deletes would soon leave no rows, so fewer of those are sent.
-    const rarity = call.verb === 'delete' && !call.dryRun ? 60 : predicted.isRefused ? 25 : 5;
-    if (tried++ % rarity !== 0 && !coverage.wants(predicted.events)) return;
+    // Most calls are refused, so fewer of those are sent.
+    if (tried++ % (predicted.isRefused ? 25 : 11) !== 0 && !coverage.wants(predicted.events)) return;
 
     const about = `${JSON.stringify({ role, surface, call })} in ${describeWorld(world)}`;
     const count = countOf(new BulkModel(world, role, surface), call);
     const { result, message } = await send(world, role, surface, call, count);
-    world.rows = model.world.rows;
 
     expect(result, `${message} ${about}`).toEqual(predicted.result);
     expect(message?.match(/^Record "(\d+)"/)?.[1], about).toBe(model.failedId);
-    expect(await storedRows(database, world), about).toEqual(predictedRows(world));
+    expect(await storedRows(database, world), about).toEqual(predictedRows(model.world));
     expect(byRecord(await newChanges(database)), about).toEqual(byRecord(model.changes));
     coverage.count(predicted.events);
+    if (model.changes.length > 0) await restoreRows(database, world);
+  }
+
+  const property = fc.asyncProperty(fc.gen(), async (generate) => {
+    const dice = new Dice(generate);
+    const world = dice.pick(...worlds);
+    const role = dice.pick('member', 'clerk', 'member', 'clerk', 'admin', 'viewer');
+    const surface = dice.pick('mcp', 'api');
+    await compare(world, role, surface, randomCall(dice, new BulkModel(world, role, surface)));
   });
-  await fc.assert(property, { seed: SEED, endOnFailure: true, unbiased: true, numRuns: 5000 * EFFORT });
+  await fc.assert(property, { seed: SEED, endOnFailure: true, unbiased: true, numRuns: 4000 * EFFORT });
+  for (const world of ordered) {
+    for (const call of CALLS_ON_PAIRS)
+      for (const surface of ['mcp', 'api']) await compare(world, 'member', surface, call);
+  }
   expect(coverage.missing()).toEqual([]);
 });

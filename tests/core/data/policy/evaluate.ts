@@ -65,6 +65,7 @@ const MEANINGS: Record<string, (...values: any[]) => any> = {
   '$1 || $2': strict((a, b) => a + b),
   'left($1, 3)': strict((text) => text.slice(0, 3)),
   'length($1)': strict((text) => text.length),
+  'cardinality($1)': (values) => values.length,
   'count($1)': (values) => known(values).length,
   'coalesce(sum($1), 0)': (values) => known(values).reduce((a, b) => a + b, 0),
   'min($1)': aggregate(Math.min),

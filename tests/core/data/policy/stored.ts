@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { KINDS, type World } from './worlds.js';
+import { KINDS, POINTERS, type World } from './worlds.js';
 
 /** A trigger that does nothing must change nothing, although a write then takes its other form. */
 export async function addIdleTriggers(database: pg.Client, worlds: World[]) {
@@ -28,6 +28,19 @@ export async function storedRows(database: pg.Client, { index }: World) {
 export function predictedRows({ rows }: World) {
   const items = rows.items!.map((row) => ({ ...row, tags: row.tags.toSorted((a: any, b: any) => a - b) }));
   return { ...rows, items };
+}
+
+/** Makes the stored records the world's again. Links are left as they are. */
+export async function restoreRows(database: pg.Client, { index, rows }: World) {
+  for (const kind of KINDS) {
+    const columns = ['name', 'size', 'owner', ...(POINTERS[kind] ? [POINTERS[kind].name] : [])];
+    await database.query(
+      `update ${kind}${index} t set ${columns.map((name) => `${name} = given.${name}`)}, deleted_at = case when deleted then now() end
+       from json_to_recordset($1) given(id int, name text, size int, owner text, team int, origin int, deleted boolean)
+       where t.id = given.id`,
+      [JSON.stringify(rows[kind])],
+    );
+  }
 }
 
 let lastChange = 0;
