@@ -24,7 +24,7 @@ const title = { name: 'title', type: 'single-line-text' };
 const appWith = (...fields: object[]) => ({
   name: 'desk',
   auth: { strategies: [{ type: 'emailAndPassword' }] },
-  tables: [{ name: 'notes', fields, aiAccess: true }],
+  tables: [{ name: 'notes', fields, aiAccess: { bulk: { maxRows: 50 } } }],
 });
 const admin = { AUTH_ADMIN_EMAIL: 'admin@example.com', AUTH_ADMIN_PASSWORD: 'a long enough password' };
 
@@ -70,6 +70,18 @@ describe.skipIf(!findOrInstall(PGBOUNCER))('behind PgBouncer in transaction mode
     const left = `select from pg_sleep(0.05) where current_setting('timezone') = 'Asia/Kathmandu'
       or current_setting('transaction_read_only') = 'on'`;
     expect((await Promise.all(Array.from({ length: 4 }, () => stack.sql(left)))).flat()).toEqual([]);
+  });
+
+  test('bulk changes that race lose nothing, and a retry acts once', async () => {
+    await stack.sql(`insert into notes (title) select 'bulk' from generate_series(1, 50)`);
+    const args = { table: 'notes', operation: 'update', where: "title like 'bulk%'", set: { title: "title || '!'" } };
+    const append = (idempotencyKey: string) =>
+      callTool(stack.mcpUrl, token, 'desk_bulk', { ...args, expectRows: 50, idempotencyKey });
+    const results = await Promise.all(['a', 'a', 'b', 'c'].map(append));
+    expect(results.map(({ count }) => count)).toEqual([50, 50, 50, 50]);
+    expect(await stack.sql(`select distinct title from notes where title like 'bulk%'`)).toEqual([
+      { title: 'bulk!!!' },
+    ]);
   });
 
   test('wrong passwords are counted exactly', async () => {

@@ -1,5 +1,6 @@
 import type { BulkVerb } from '../../../../shared/operation.js';
 import type { Field, Table } from '../../model/app.js';
+import { deletedMark } from '../../model/field-rules.js';
 import { conditionOf } from '../../model/guards.js';
 import { referencesOf, referencesTo, referrersOf, type Referrer } from '../../model/references.js';
 import { OLD_ROW, rowOf } from '../../model/tree/build.js';
@@ -81,7 +82,8 @@ export async function deletesDependOnOrder(context: TransactionContext, root: Ta
     if (await hooksOf(context, access.table, verb)) return true;
     if (verb !== 'delete') continue;
     read.push(...readByLostLinks(context, access));
-    for (const referrer of referrersOf(context.app, access.table)) {
+    // The database itself may refuse to remove a row that is referred to, whatever the app file says.
+    for (const referrer of (deletedMark(access.table) ? referrersOf : referencesTo)(context.app, access.table)) {
       const { child } = referrer;
       const { onDelete } = referrer.reference;
       if (onDelete !== 'cascade' && onDelete !== 'set-null') {

@@ -25,6 +25,8 @@ import { valueOf } from './values.js';
 const TOGETHER = { update: 2500, delete: 1000, withHooks: 200 };
 /** Into how many parts a failed one is split. Some tables fail every shared statement, so there are few levels. */
 const SPLIT = 50;
+/** A plan that was made while the change log was small would scan all of it for each record, as the call makes it grow. */
+const REPLAN_EVERY = 250;
 /** Waits, deadlocks, timeouts and a lack of resources, which no one record causes. */
 const OF_THE_CALL = /^(40|53|55|57)/;
 
@@ -126,6 +128,13 @@ export async function writeMatches(
 ): Promise<void> {
   const { access, verb } = request;
   const { together, alone } = await (verb === 'update' ? updater : deleter)(context, request);
+  let writtenAlone = 0;
+  async function writeAlone(match: Match): Promise<void> {
+    if (++writtenAlone % REPLAN_EVERY === 0) await context.transaction.query('discard plans');
+    await alone(match).catch((error: unknown) => {
+      throw failureOf(context, request, match.key, error);
+    });
+  }
   async function inParts(all: readonly Match[], size: number): Promise<void> {
     for (let start = 0; start < all.length; start += size) {
       const part = all.slice(start, start + size);
@@ -133,11 +142,7 @@ export async function writeMatches(
         if (!(await succeeds(context, () => together(part)))) await inParts(part, Math.ceil(part.length / SPLIT));
         continue;
       }
-      for (const match of part) {
-        await alone(match).catch((error: unknown) => {
-          throw failureOf(context, request, match.key, error);
-        });
-      }
+      for (const match of part) await writeAlone(match);
     }
   }
   await inParts(matches, (await hooksOf(context, access.table, verb)) ? TOGETHER.withHooks : TOGETHER[verb]);

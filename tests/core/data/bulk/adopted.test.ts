@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { link } from '../../../support/fields.js';
 import { freshDatabase, openCore, sqlOn } from '../../../support/index.js';
 import { bulkOn, inBulk } from './shop.js';
 
@@ -9,6 +10,8 @@ const SCHEMA = `
   insert into bins select id, id from generate_series(1, 3) id;
   insert into marks table bins;
   insert into plain table bins;
+  create table staff (id int primary key, n int, total int, boss int references staff);
+  insert into staff (id, boss) values (1, null), (2, 1), (3, 1);
   create function add_up() returns trigger language plpgsql as $$ begin
     if new.n > 99 then raise exception 'Too many'; end if;
     update bins set total = (select sum(n) from bins) where id = new.id;
@@ -35,6 +38,10 @@ beforeAll(async () => {
     adopted('bins', { aiAccess: inBulk(3) }),
     adopted('marks', { aiAccess: inBulk(3) }),
     adopted('plain', { aiAccess: true }),
+    adopted('staff', {
+      fields: [{ name: 'id', type: 'integer' }, link('boss', 'staff')],
+      aiAccess: inBulk(3),
+    }),
   ];
   core = await openCore({ name: 'old', tables }, { DATABASE_URL });
 });
@@ -56,6 +63,10 @@ test("each record's trigger runs before the next is written, and its work is log
 test('a delete that a trigger turns into a mark is logged as an update', async () => {
   expect(await change('marks')).toMatchObject({ count: 3 });
   expect(await logged('marks', 'n')).toEqual(Array.from({ length: 3 }, () => ({ operation: 'update', value: 0 })));
+});
+
+test('a foreign key without onDelete stops the delete of a record that a later match points at', async () => {
+  expect((await change('staff')).error.message).toMatch(/^Record "1".*still in use/);
 });
 
 test('a role whose rights come from aiAccess needs bulk there, on a frontend too', async () => {

@@ -39,15 +39,7 @@ async function touch(context: TransactionContext, records: DeclaringRecords): Pr
   const keys = ids.map((id) => [id]);
   const written = await writeRows(context, access, { kind: 'update' }, keys, () => refused(records));
   // Only an undo gets here with deleted records, which have no history to add to.
-  if (written.length === 0) return [];
-  // The records are locked, so their newest change rows are these.
-  const changes = await context.transaction.query<{ id: string }>(
-    `select id::text from ${context.core.database.system}.record_changes logged
-     where logged.id <= $1::bigint and call_id = $2::uuid and table_name = $3 and record_id = any($4::text[])
-     order by logged.id desc limit $5::int`,
-    [written[0]?.change, context.callId, access.table.name, written.map(({ id }) => id), written.length],
-  );
-  return changes.map(({ id }) => id);
+  return written.map(({ change }) => change);
 }
 
 /** Runs a change of links as an update of each declaring record too: under its rules, and in its history. */

@@ -115,9 +115,9 @@ export async function log(writing: Writing, changes: readonly Change[]): Promise
       select input.m, ${part('text', 'id')} as id, ${part('jsonb', 'before')} as before, ${part('jsonb', 'after')} as after
       from (${CALLS}) input
     ), ${logged(writing.access, writing.shape, part('text', 'operation'))}
-    select max(id)::text as change from logged`;
-  const [last] = await send<{ change: string }, Change>(writing, 'log', build, changes);
-  return changes.map(({ id, json, kept }) => ({ id, json, kept, change: last!.change }));
+    select id::text as change from logged order by id`;
+  const rows = await send<{ change: string }, Change>(writing, 'log', build, changes);
+  return changes.map(({ id, json, kept }, index) => ({ id, json, kept, change: rows[index]!.change }));
 }
 
 /** Creates or changes any number of rows. */

@@ -162,8 +162,8 @@ export function writeEach(
   async function inOneStatement(): Promise<Written[]> {
     const { shared, valuesFor } = statementFor(context, access, shape);
     const values = [JSON.stringify(writes.map(valuesFor)), authorOf(context)];
-    const [all] = await context.transaction.query<{ ids: string[]; change: string }>(shared(), values);
-    return all!.ids.map((id) => ({ id, json: '', change: all!.change }));
+    const [all] = await context.transaction.query<Record<'ids' | 'changes', string[] | null>>(shared(), values);
+    return (all!.ids ?? []).map((id, index) => ({ id, json: '', change: all!.changes![index]! }));
   }
   return writeWithin({ context, access, shape }, writes, inOneStatement);
 }

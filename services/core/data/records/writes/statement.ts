@@ -228,7 +228,7 @@ export function logged(
     )`;
 }
 
-/** Gives a `Written` for each call. If it is `silent`, it gives one row with the `ids` and the `change` of them all. */
+/** Gives a `Written` for each call. If it is `silent`, it gives one row with the `ids` and the `changes` of them all, in order. */
 export function writeTree(access: TableAccess, shape: WriteShape): Node {
   const { table } = access;
   const { kind, fields = [] } = shape;
@@ -245,7 +245,9 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
   );
   const small = isSmallEnough(sql`max(octet_length(json))`);
   const mayBeShared = sql`select count(*) < 2 or ${and(small, isIndirect(shape) ? undefined : checksEachRow(table))} from result`;
-  const records = shape.silent ? sql`coalesce(json_agg(id), '[]') as ids` : sql`n as "#n", id, json`;
+  const records = shape.silent
+    ? sql`json_agg(id) as ids, (select json_agg(id::text order by id) from logged) as changes`
+    : sql`n as "#n", id, json, (select max(id) from logged)::text as change`;
   return sql`with ${kind === 'create' ? inserted(access, shape, assigned) : changed(access, shape, assigned, guards)},
     result as materialized (
       select input.n, input.m, ${table.key.length > 0 ? idText(row) : literal('')} as id, ${row}."#before" as before,
@@ -254,6 +256,6 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
       where ${passes([obeysRule(access, shape, row), 'result-rule'], ...guards.checks)}
     ),
     ${logged(access, shape, literal(action), shape.silent ? AUTHOR_OF_ALL : AUTHOR_OF_EACH)}
-    select ${records}, (select max(id) from logged)::text as change from result
+    select ${records} from result
     where ${and(sql`select ${allWritten}`, mayBeShared, kind === 'create' ? moveSequences(table, fields) : undefined)}`;
 }

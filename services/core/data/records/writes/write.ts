@@ -50,7 +50,7 @@ export interface Written {
   readonly id: string;
   /** The record as the caller may now see it. */
   readonly json: string;
-  /** The id of the statement's last change row. */
+  /** The id of its change row. Where several calls shared the statement, that of the last one's. */
   readonly change: string;
   /** A trigger or a rule answered the delete by changing the row, which is still there. */
   readonly kept?: boolean | undefined;
