@@ -6,7 +6,7 @@ import { bulkOn } from './shop.js';
 
 const number = { name: 'n', type: 'integer' };
 const guard = (operation: string, allow: string) => ({ operations: [operation], allow, message: 'Refused.' });
-const labels = link('labels', 'labels', { relationType: 'many-to-many' });
+const many = { relationType: 'many-to-many' };
 const TABLES = [
   {
     name: 'orders',
@@ -27,9 +27,10 @@ const TABLES = [
   { name: 'labels', fields: [number] },
   {
     name: 'posts',
-    fields: [number, labels],
-    guards: [guard('update', 'cardinality(new.labels) >= cardinality(old.labels) - 1')],
+    fields: [number, link('labels', 'labels', many)],
+    guards: [guard('update', 'cardinality(old.labels) > 1')],
   },
+  { name: 'pages', fields: [number, link('cites', 'pages', many)], guards: [guard('update', 'old.n > 0')] },
 ];
 
 let core: any;
@@ -42,7 +43,7 @@ beforeAll(async () => {
   await (other = new pg.Client(DATABASE_URL)).connect();
 });
 beforeEach(async () => {
-  await sql(`truncate orders, labels, posts restart identity cascade;
+  await sql(`truncate orders, labels, posts, pages restart identity cascade;
     insert into orders (n) select 0 from generate_series(1, 400);
     insert into lines (n, "order") select 0, id from orders order by id desc;
     insert into notes (n, "order") select 0, id from orders order by id desc; analyze`);
@@ -83,7 +84,12 @@ test.each(['update orders set n = 7 where id = 9', 'update lines set n = 13 wher
 test('a linked record loses its links one at a time', async () => {
   await sql(`insert into labels (n) values (1), (2); insert into posts (n) values (1);
     insert into posts_labels (posts_id, labels_id) values (1, 1), (1, 2)`);
-  expect(await change('labels')).toMatchObject({ count: 2 });
+  expect((await change('labels')).error.message).toMatch(/^Record "2".*Refused/);
+});
+
+test('a later match faces its guards when it loses its link to an earlier one', async () => {
+  await sql('insert into pages (n) values (1), (0); insert into pages_cites values (1, 2), (2, 1)');
+  expect((await change('pages')).error.message).toMatch(/^Record "1".*Refused/);
 });
 
 describe('it locks in the order of other writes', () => {

@@ -45,23 +45,15 @@ const PLANS: { onDelete: World['onDelete']; rules: World['rules'] }[] = [
       tags: { aiAccess: { operations: ['read', 'list', 'update'] } },
     },
   },
-  // An item must keep a tag.
+  // An item's last tag cannot be taken.
   {
     onDelete: { items: 'restrict', tags: 'set-null' },
     rules: {
       items: {
         rowLevelPermissions: { read: { when: apply('$1 <> $2', field('items', 'id'), literal('9')) } },
-        guards: guard(
-          ['update'],
-          apply('$1 >= $2', apply('cardinality($1)', field('items', 'tags.id', 'new')), literal(1)),
-        ),
+        guards: guard(['update'], apply('$1 >= $2', apply('cardinality($1)', old('items', 'tags.id')), literal(2))),
       },
     },
-  },
-  // An item that loses a link to one team's tag would go with another team.
-  {
-    onDelete: { items: 'cascade', tags: 'cascade' },
-    rules: { items: { guards: guard(['update'], isNot(old('items', 'size'), 3)) } },
   },
 ];
 
