@@ -1,5 +1,5 @@
 import { LIMITS } from '../../../../shared/limits.js';
-import type { Relation, Row } from '../../model/app.js';
+import type { Field, Relation, Row } from '../../model/app.js';
 import { keyText, type ValueType } from '../../model/fields/value-type.js';
 import {
   alias,
@@ -137,16 +137,18 @@ export function writtenJson(access: TableAccess, row: Row): Node {
 /** The key under which an image names the fields whose `null` is JSON's and not SQL's. It is absent when none is. */
 export const JSON_NULLS = '_jsonNulls';
 
-/** Every field of a row, whoever is asking, for the change log. */
-export function imageOf(row: Row): Node {
+/** The fields of a row, whoever is asking, for the change log. */
+export function imageOf(row: Row, fields: Iterable<Field> = row.table.fields.values()): Node {
   const entries = idEntries(row);
   const jsonNulls: Node[] = [];
-  for (const field of row.table.fields.values()) {
+  for (const field of fields) {
     const node = fieldOf(row, field);
     if (!entries.has(field.name)) entries.set(field.name, valueEntry(field.type, node));
     if (field.type.kind === 'json') jsonNulls.push(ifElse(sql`${node}::jsonb = 'null'`, literal(field.name)));
   }
-  const image = cast(objectJson(entries), 'jsonb');
+  // This is the order of `jsonb`, which then need not sort them for each row.
+  const sorted = [...entries].sort(([first], [second]) => first.length - second.length || (first < second ? -1 : 1));
+  const image = cast(objectJson(new Map(sorted)), 'jsonb');
   if (jsonNulls.length === 0) return image;
   const names = sql`nullif(array_remove(array[${jsonNulls}], null), '{}')`;
   return infix('||', image, call('jsonb_strip_nulls', call('jsonb_build_object', literal(JSON_NULLS), names)));

@@ -92,6 +92,16 @@ test('a later match faces its guards when it loses its link to an earlier one', 
   expect((await change('pages')).error.message).toMatch(/^Record "1".*Refused/);
 });
 
+test('a change row shows what a trigger has done to a field that the call did not set', async () => {
+  await sql(`create function move() returns trigger language plpgsql as 'begin new."order" = 5; return new; end';
+    create trigger move before update on notes for each row execute function move()`);
+  onTestFinished(async () => void (await sql('drop function move cascade')));
+  const args = { table: 'notes', operation: 'update', where: 'id < 3', set: { n: '1' }, expectRows: 2 };
+  await bulkOn(core, args, { caller: { type: 'user', id: 'root', role: 'admin' } });
+  const images = await sql(`select after from system.record_changes where table_name = 'notes'`);
+  expect(images).toMatchObject(Array(2).fill({ after: { n: 1, order: '5' } }));
+});
+
 describe('it locks in the order of other writes', () => {
   /** While the call waits for `held`, the holder goes on to `wanted`, which the call must not have taken. */
   async function crossing(held: string, call: () => Promise<any>, wanted: string) {

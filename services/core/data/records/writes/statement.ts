@@ -228,6 +228,21 @@ export function logged(
     )`;
 }
 
+/** Of a row of `written`. For many rows it pays to spell only the fields that were set, where no other can have changed. */
+function imageAfter(access: TableAccess, shape: WriteShape, row: Row): Node {
+  const { table } = access;
+  if (actionOf(shape) === 'delete') return cast(NULL, 'jsonb');
+  const set = [...assignments(access, shape).keys()];
+  // An adopted table may have generated columns, and the note of JSON nulls is about all fields.
+  const isPlain = table.origin === 'managed' && set.every(({ type }) => type.kind !== 'json');
+  if (!shape.silent || shape.kind !== 'update' || !isPlain) return imageOf(row);
+  return ifElse(
+    sql`(select ${hasHooks(table, 'update')})`,
+    imageOf(row),
+    sql`${row}."#before" || ${imageOf(row, set)}`,
+  );
+}
+
 /** Gives a `Written` for each call. If it is `silent`, it gives one row with the `ids` and the `changes` of them all, in order. */
 export function writeTree(access: TableAccess, shape: WriteShape): Node {
   const { table } = access;
@@ -251,7 +266,7 @@ export function writeTree(access: TableAccess, shape: WriteShape): Node {
   return sql`with ${kind === 'create' ? inserted(access, shape, assigned) : changed(access, shape, assigned, guards)},
     result as materialized (
       select input.n, input.m, ${table.key.length > 0 ? idText(row) : literal('')} as id, ${row}."#before" as before,
-        ${action === 'delete' ? cast(NULL, 'jsonb') : imageOf(row)} as after, ${json} as json
+        ${imageAfter(access, shape, row)} as after, ${json} as json
       from written ${row}, lateral (select ${row}."#n" as n, $1::jsonb -> (${row}."#n" - 1) as m offset 0) input
       where ${passes([obeysRule(access, shape, row), 'result-rule'], ...guards.checks)}
     ),
