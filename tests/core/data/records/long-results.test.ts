@@ -68,7 +68,7 @@ describe('a long record', () => {
 
 test('a batch fits as a whole, and keeps every result', async () => {
   const create = { tool: 'lib_books_create', arguments: { data: { title: 'batched', blurb: 'y'.repeat(5000) } } };
-  const result = await call('batch', { calls: Array.from({ length: 50 }, () => create) });
+  const result = await call('batch', { calls: Array.from({ length: 50 }, () => create), returnRecords: true });
   expect(bytesOf(result)).toBeLessThanOrEqual(32_768);
   expect(result.results).toMatchObject(Array.from({ length: 50 }, () => ({ record: { _truncated: ['blurb'] } })));
 });

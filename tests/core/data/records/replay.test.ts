@@ -46,7 +46,7 @@ test('a replay drops the fields that a reload has hidden, alone, in a batch and 
     () => call('notes_update', { id, data, idempotencyKey: 'update' }),
     async () => {
       const calls = [{ tool: 'desk_notes_create', arguments: { data, idempotencyKey: 'batch' } }];
-      return (await call('batch', { calls })).results[0];
+      return (await call('batch', { calls, returnRecords: true })).results[0];
     },
     () => stack.trpc('member').tables.notes.create.mutate({ data, idempotencyKey: 'trpc' }),
   ];

@@ -168,7 +168,7 @@ describe('batch', () => {
   const stored = (name: string) => sql('select from authors where name = $1', [name]);
 
   test('passes ids on, and gives each write its own call', async () => {
-    const { results } = await call('batch', { calls: callsFor('Batched') });
+    const { results } = await call('batch', { calls: callsFor('Batched'), returnRecords: true });
     expect(results[2].record).toMatchObject({ author: results[0].record.id, copies: 1 });
     const changes = await sql('select call_id from system.record_changes order by id desc limit 3');
     expect(new Set(changes.map(({ call_id }) => call_id)).size).toBe(3);
@@ -188,7 +188,9 @@ describe('batch', () => {
 
   test('like creates keep their order, and each has its own change row', async () => {
     const calls = [callsFor('Prolific')[0], ...books('Like', (copies) => ({ copies, author: { $result: 0 } }))];
-    const [author, ...made] = (await call('batch', { calls })).results.map(({ record }: any) => record);
+    const [author, ...made] = (await call('batch', { calls, returnRecords: true })).results.map(
+      ({ record }: any) => record,
+    );
     expect(made).toMatchObject(
       [0, 1, 2, 3].map((n) => ({ id: String(+made[0].id + n), copies: n, author: author.id })),
     );
@@ -198,7 +200,10 @@ describe('batch', () => {
 
   test('like creates each keep their own links, in the record and in its change row', async () => {
     const shelves = [await add('shelves', { name: 'even' }), await add('shelves', { name: 'odd' })];
-    const { results } = await call('batch', { calls: books('Shelved', (n) => ({ shelves: [shelves[n % 2]] })) });
+    const { results } = await call('batch', {
+      calls: books('Shelved', (n) => ({ shelves: [shelves[n % 2]] })),
+      returnRecords: true,
+    });
     const wanted = [...shelves, ...shelves].map((id) => ({ shelves: [id] }));
     expect(results.map(({ record }: any) => record)).toMatchObject(wanted);
     expect(
@@ -210,7 +215,7 @@ describe('batch', () => {
 
   test('like creates may refer to each other', async () => {
     const calls = books('Series', (n) => ({ sequel: n === 0 ? null : { $result: n - 1 } }));
-    const made = (await call('batch', { calls })).results.map(({ record }: any) => record);
+    const made = (await call('batch', { calls, returnRecords: true })).results.map(({ record }: any) => record);
     expect(made.map(({ sequel }: any) => sequel)).toEqual([null, ...made.slice(0, 3).map(({ id }: any) => id)]);
   });
 

@@ -57,7 +57,11 @@ export function serveAdopted(script: string, { edits = {}, managed = [], automat
     changes,
     lastChange: async () => (await changes(1))[0],
     batch: (calls: [string, object][], more: object = {}) =>
-      call('batch', { calls: calls.map(([tool, args]) => ({ tool: `a_${tool}`, arguments: args })), ...more }),
+      call('batch', {
+        calls: calls.map(([tool, args]) => ({ tool: `a_${tool}`, arguments: args })),
+        returnRecords: true,
+        ...more,
+      }),
     async undoLast() {
       const [last] = await sql(
         'select coalesce(caused_by[1], call_id) as id from system.record_changes order by record_changes.id desc',
