@@ -22,6 +22,8 @@ export interface Queryable {
 export interface Transaction extends Queryable {
   /** Runs work that may fail without spoiling the transaction. */
   savepoint<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Runs a statement that a caller wrote, and then gives the transaction its own settings back. */
+  queryReadOnly<Row>(text: string, values: readonly unknown[], readOnly: ReadOnly): Promise<Row[]>;
   /** Runs work whose statements have an earlier deadline than the transaction. */
   until<Result>(deadline: number, work: () => Promise<Result>): Promise<Result>;
 }
@@ -90,6 +92,17 @@ async function runTransaction<Result>(
     async savepoint(attempt) {
       await send('savepoint attempt');
       return settle(attempt, () => send('release attempt'), 'rollback to attempt; release attempt');
+    },
+    async queryReadOnly(text, values, readOnly) {
+      const undo = 'rollback to reading; release reading';
+      await send('savepoint reading');
+      return (
+        await settle(
+          () => send(text, values, { readOnly }),
+          () => send(undo),
+          undo,
+        )
+      ).rows;
     },
     async until(deadline, attempt) {
       const outer = options.deadline;

@@ -1,5 +1,6 @@
 import { PosternError } from '../../../../shared/errors.js';
-import { PLAN_EACH_TIME } from '../../database/statement-names.js';
+import { LIMITS } from '../../../../shared/limits.js';
+import { OutOfTimeError } from '../../database/connection.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { printSingle } from '../../sql/statement.js';
 import type { TransactionContext } from '../context.js';
@@ -15,21 +16,32 @@ export interface Match {
   readonly values: readonly (string | null)[];
 }
 
-/** The statement that finds the records, and the one that also computes their values. */
-export type Trees = Readonly<Record<'keys' | 'values', Node>>;
+export interface Search {
+  /** The statement that finds the records, and the one that also computes their values. */
+  readonly keys: Node;
+  readonly values: Node;
+  /** From `unlessRunaway`. */
+  readonly tag: string;
+}
 
-/** Runs the caller's SQL read-only and in the app's zone. The rollback gives the writes their own settings back. */
-async function find(context: TransactionContext, { access }: BulkRequest, tree: Node): Promise<Match[]> {
+/** The values travel as JSON within JSON, which can double them, and the keys come on top. */
+const MAX_REPLY_BYTES = 4 * LIMITS.bulkValueBytes;
+
+/** Runs the caller's SQL as a query is run, in the app's zone. */
+async function find(
+  context: TransactionContext,
+  { access, facts }: BulkRequest,
+  tree: Node,
+  tag: string,
+): Promise<Match[]> {
   const { transaction, core, app } = context;
   const { single, valuesFor } = printSingle(tree, core.database);
-  await transaction.query('savepoint matching; set local transaction_read_only = on');
-  await transaction.query(`select set_config('timezone', $1, true)`, [app.timeZone]);
+  const readOnly = { timeZone: app.timeZone, searchPath: facts.searchPath, tag, maxReplyBytes: MAX_REPLY_BYTES };
   const [matched] = await transaction
-    .query<Matched>(PLAN_EACH_TIME + single, valuesFor(context))
+    .queryReadOnly<Matched>(single, valuesFor(context), readOnly)
     .catch((error: unknown) => {
-      throw new SqlFailure(error);
+      throw error instanceof OutOfTimeError ? error : new SqlFailure(error);
     });
-  await transaction.query('rollback to matching; release matching');
   const { length } = access.table.key;
   const [keys, values] = [matched!.columns.slice(0, length), matched!.columns.slice(length)];
   return keys[0]!.map((_, index) => ({
@@ -54,13 +66,13 @@ function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: re
  * Finds the records, locks them, and then asks `where` again and computes `set`, since a record may have changed before
  * its lock. As in SQL, one that has only come to match meanwhile is left alone.
  */
-export async function lockMatches(context: TransactionContext, request: BulkRequest, trees: Trees): Promise<Match[]> {
-  const candidates = await find(context, request, trees.keys);
+export async function lockMatches(context: TransactionContext, request: BulkRequest, search: Search): Promise<Match[]> {
+  const candidates = await find(context, request, search.keys, search.tag);
   checkCount(request, candidates);
   const keys = candidates.map(({ key }) => key);
   if (keys.length > 0) await lockRecords(context, request, keys);
   const locked = new Set(keys.map(idOf));
-  const found = await find(context, request, trees.values);
+  const found = await find(context, request, search.values, search.tag);
   const matches = found.length > request.maxRows ? found : found.filter(({ key }) => locked.has(idOf(key)));
   checkCount(request, matches);
   return matches;

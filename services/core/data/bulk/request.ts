@@ -9,6 +9,7 @@ import { accessFor } from '../policy/access.js';
 import { maxBulkRows, whyNotBulk } from '../policy/bulk.js';
 import type { TableAccess } from '../policy/table-access.js';
 import { withDenial } from '../policy/wording.js';
+import type { DatabaseFacts } from '../queries/database-facts.js';
 import { visibleTo, withoutInternals } from '../queries/visible.js';
 import { parseArguments, parserOf } from '../records/arguments.js';
 import { writeTarget } from '../records/writes/write-data.js';
@@ -18,6 +19,7 @@ import { formOf, type Assignment } from './values.js';
 /** A bulk call, authorised and parsed. */
 export interface BulkRequest extends Reading {
   readonly access: TableAccess;
+  readonly facts: DatabaseFacts;
   readonly verb: BulkVerb;
   readonly maxRows: number;
   readonly where: Expression;
@@ -60,7 +62,11 @@ function parseSet(access: TableAccess, verb: BulkVerb, given: object, reading: R
   });
 }
 
-export function parseRequest(context: CallContext, { args, withoutSubqueries }: BulkOperation): BulkRequest {
+export function parseRequest(
+  context: CallContext,
+  { args, withoutSubqueries }: BulkOperation,
+  facts: DatabaseFacts,
+): BulkRequest {
   assertStorable(args);
   const { table, operation: verb, where, set, dryRun, ...given } = parseArguments(bulkArguments, args);
   const access = authorised(context, table, verb);
@@ -73,6 +79,7 @@ export function parseRequest(context: CallContext, { args, withoutSubqueries }: 
   const request = {
     ...reading,
     access,
+    facts,
     verb,
     maxRows: maxBulkRows(access, verb),
     where: parseSql({ name: 'where', text: where }, reading),

@@ -7,6 +7,7 @@ import { alias, infix, literal, name, sql } from '../../model/tree/build.js';
 import type { Alias, Node } from '../../model/tree/nodes.js';
 import { refuse } from '../../sql/statement.js';
 import { applyPolicy } from '../policy/apply.js';
+import { checkOperatorsInReach } from '../queries/database-facts.js';
 import { sqlError } from '../queries/errors.js';
 import { expressionError } from './expressions.js';
 import type { BulkRequest } from './request.js';
@@ -27,10 +28,10 @@ export interface Matching {
 }
 
 function compile(request: BulkRequest, set: readonly Assignment[], options: QueryOptions): CallerQuery {
-  const { access, where, visible } = request;
+  const { access, where, visible, facts } = request;
   const rows = { table: access.table, where: where.syntax, values: set.map(({ syntax }) => syntax) };
   try {
-    return compileRows(rows, visible, options);
+    return compileRows(rows, visible, { ...options, isView: facts.isView });
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
     // An error has a place in its text, and only a compilation of fewer texts tells in which.
@@ -54,6 +55,7 @@ export function matching(request: BulkRequest, set: readonly Assignment[], optio
   const { access, maxRows } = request;
   const { key } = access.table;
   const { node, tables } = compile(request, set, options);
+  checkOperatorsInReach(node, request.facts);
   const row = alias();
   const labels = [...key, ...set].map((_, index) => name(columnLabel(index)));
   const columns = labels.map((label) => sql`${row}.${label}`);

@@ -10,8 +10,8 @@ const people = {
     { name: 'id', type: 'integer' },
     { ...text('email'), sqlType: 'public.citext' },
   ],
-  permissions: { read: 'all' },
-  aiAccess: { operations: ['list'] },
+  permissions: { read: 'all', delete: 'all' },
+  aiAccess: { operations: ['list', 'delete'], bulk: { maxRows: 5 } },
 };
 
 async function askWithOperatorIn(schema: string) {
@@ -25,19 +25,26 @@ async function askWithOperatorIn(schema: string) {
     create operator ${schema}.= (leftarg = integer, rightarg = text, function = always)`);
   const stack = await startStack({ app: { name: 'club', tables: [people] }, env: { DATABASE_URL: url } });
   onTestFinished(() => stack.stop());
-  return (sql: string) => stack.call('member', 'club_query', { sql });
+  const bulk = { table: 'people', operation: 'delete', dryRun: true };
+  return {
+    ask: (sql: string) => stack.call('member', 'club_query', { sql }),
+    match: (where: string) => stack.call('member', 'club_bulk', { ...bulk, where }),
+  };
 }
 
 const BY_EMAIL = "select id from people where email = 'ann@example.com'";
 
 test("an extension's operators work, and the database's own stay out of reach", async () => {
-  const ask = await askWithOperatorIn('own');
+  const { ask, match } = await askWithOperatorIn('own');
   expect((await ask(BY_EMAIL)).rows).toEqual([['1']]);
   expect((await ask('select id = email::text from people')).error.message).toContain('operator does not exist');
+  expect((await match("email = 'ann@example.com'")).count).toBe(1);
+  expect((await match('id is not distinct from email::text')).error.message).toContain('operator does not exist');
 });
 
 test('where the two share a schema, the field is refused and not compared as plain text', async () => {
-  const ask = await askWithOperatorIn('public');
+  const { ask, match } = await askWithOperatorIn('public');
   expect((await ask(BY_EMAIL)).error).toEqual({ code: 'failed', message: expect.stringContaining('cannot use email') });
+  expect((await match("email = 'ann@example.com'")).error.message).toContain('cannot use email');
   expect((await ask('select id from people')).rows).toEqual([['1']]);
 });
