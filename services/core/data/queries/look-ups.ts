@@ -76,8 +76,9 @@ export function keepLookUp(
   const after = text.slice(before.length + written.length);
   const form = KEY_FORMS.find(({ spelling }) => spelling.test(written));
   if (!form || before + written + after !== text || /^[\w.]/.test(after)) return;
-  const key = input<{ key: string }>(form.castType, (call) => call.key);
-  const tree = treeOf(replace(node, (each) => (each === keyConstant.node ? key : undefined)));
+  // A parameter for each use, since one that has taken a type cannot be `unknown` again.
+  const key = (): Node => input<{ key: string }>(form.castType, (call) => call.key);
+  const tree = treeOf(replace(node, (each) => (each === keyConstant.node ? key() : undefined)));
   const kept = { tables, heading, before, after, spelling: form.spelling, statement: printSingle(tree, database) };
   keptIn(database).set(shapeOf(visible, text), kept);
 }

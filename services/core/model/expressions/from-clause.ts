@@ -118,12 +118,10 @@ function mergedColumn(type: string, left: Term, right: Term, { dialect }: Scope)
   const [one, other] = type === 'right' ? [right, left] : [left, right];
   const differ = one.type && other.type && kindOf(one.type) !== kindOf(other.type);
   if (type !== 'full' && !differ) return one;
-  dialect.onMix?.([one.node, other.node]);
+  const node = call('coalesce', one.node, other.node);
+  dialect.onMerge?.(node, [one, other]);
   const isOfOneType = one.type?.castType === other.type?.castType;
-  return {
-    node: call('coalesce', one.node, other.node),
-    type: dialect.isAuthored || isOfOneType ? one.type : undefined,
-  };
+  return { node, type: dialect.isAuthored || isOfOneType ? one.type : undefined };
 }
 
 function joinOf(syntax: JoinExpr, before: Level, scope: Scope): From {
@@ -138,6 +136,7 @@ function joinOf(syntax: JoinExpr, before: Level, scope: Scope): From {
     ? filterOf(termOf(quals, within(scope, both)))
     : and(...shared.map((name) => scope.dialect.equal(...sidesOf(name), scope)));
   scope.dialect.onCondition?.(on, both.ranges);
+  if (type === 'full') scope.dialect.onNulling?.();
   const optional = [...(/right|full/.test(type) ? left.ranges : []), ...(/left|full/.test(type) ? right.ranges : [])];
   return {
     node: phrase(['(', ` ${type} join `, ' on ', ')'], left.node, right.node, on),

@@ -26,6 +26,7 @@ export function groupingOf(list: readonly Syntax[], targets: readonly Target[], 
     if ('RowExpr' in syntax) return sql`(${syntax.RowExpr.args!.map((each) => keyOf(each, isInSet))})`;
     if ('GroupingSet' in syntax) {
       const { kind = 'GROUPING_SET_EMPTY', content = [] } = syntax.GroupingSet;
+      scope.dialect.onNulling?.();
       return phrase([SETS[kind]!, ')'], sql`${content.map((each) => keyOf(each, true))}`);
     }
     // Here a field wins over a column of the result that has its name.

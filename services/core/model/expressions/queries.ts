@@ -163,9 +163,9 @@ export function compileQuery(syntax: SelectStmt, outer: Scope, onFirst?: OnFirst
     return phrase(['', MATERIALIZATIONS[ctematerialized] ?? ' as ', ''], named.name, bracketed(query.node));
   });
   const { node, columns } = body(syntax, knowing(own.length), onFirst);
-  own.forEach(([, { name, references }], index) => {
-    if (references === 1 || entries[index]!.ctematerialized === 'CTEMaterializeNever')
-      outer.dialect.onInlined?.(name, definitions[index]!);
+  own.forEach(([, named], index) => {
+    if (named.references === 1 || entries[index]!.ctematerialized === 'CTEMaterializeNever')
+      outer.dialect.onInlined?.(named, definitions[index]!);
   });
   return { node: phrase([recursive ? '(with recursive ' : '(with ', ' ', ')'], sql`${definitions}`, node), columns };
 }

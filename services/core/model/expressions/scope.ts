@@ -117,12 +117,16 @@ export interface Dialect {
   onCondition?(condition: Node, ranges: readonly Range[], isWhere?: boolean): void;
   /** Hears of values that PostgreSQL brings to one type, to put them in one column. */
   onMix?(values: readonly Node[]): void;
+  /** Hears of the column that `using` makes of two, where it brings them to one type. */
+  onMerge?(column: Node, sides: readonly Term[]): void;
+  /** Hears of each full join and grouping set, either of which can put null in place of any column. */
+  onNulling?(): void;
   /** Hears of each `limit` and `offset`. */
   onRowCount?(count: Node): void;
   /** Hears of each reference to a subquery's column or to a named query. */
   onReference?(reference: Node, origins: readonly Node[], range?: Range): void;
   /** Hears of each named query that PostgreSQL writes out where it is used, in place of its definition. */
-  onInlined?(name: Alias, definition: Node): void;
+  onInlined?(query: NamedQuery, definition: Node): void;
 }
 
 export interface Scope {

@@ -25,15 +25,13 @@ import { rowOrTerm } from './rows.js';
 import { bounded, limitedArguments } from './sizes.js';
 import { windowOf } from './windows.js';
 
-const DATE_UNITS = /^(year|quarter|month|week|day)$/i;
 const DATE_PARTS = /^(year|isoyear|quarter|month|week|day|dow|isodow|doy|epoch)$/i;
 
 /** A unit that the type lacks is found only when a row is read, so only these are sure to work. */
-function isPlainDatePart(name: string, [unit, moment, third]: readonly Term[]): boolean {
+function isPlainDatePart(name: string, [unit, moment]: readonly Term[]): boolean {
   const kind = moment?.type?.kind;
-  if (third || !(kind === 'date' || kind === 'timestamp' || kind === 'instant')) return false;
-  if (name === 'date_trunc') return kind !== 'date' && DATE_UNITS.test(unit?.text ?? '');
-  return name === 'extract' && DATE_PARTS.test(unit?.text ?? '');
+  const isMoment = kind === 'date' || kind === 'timestamp' || kind === 'instant';
+  return name === 'extract' && isMoment && DATE_PARTS.test(unit?.text ?? '');
 }
 
 function unknownFunction(name: string): ExpressionError {

@@ -23,7 +23,9 @@ import { keyConstantIn, type KeyConstant } from './key-constant.js';
 import { Notes } from './notes.js';
 import { operation } from './operators.js';
 import { marked } from './positions.js';
+import { mayBeView } from './seals.js';
 import { compileTerm, locationOf } from './terms.js';
+import { unifying } from './unifying.js';
 
 /** The database as one caller knows it. */
 export interface Visible {
@@ -67,10 +69,6 @@ const GRAMMAR = grammarWith({
 const TERM_STEPS = 10;
 const MAX_INLINED = 100;
 
-/** The app file does not say which tables are views, but none of those can be written. */
-export const mayBeView = ({ origin, readOnly, key }: Table): boolean =>
-  origin === 'adopted' && (readOnly || key.length === 0);
-
 function vocabularyOf(visible: Visible): Vocabulary {
   return { ...visible, attributes: new Map(), roles: undefined, groups: new Set(), timeZone: 'UTC' };
 }
@@ -99,6 +97,8 @@ function compile(
     onTable: (row) => void tableRows.add(row),
     onCondition: (node, ranges, isWhere) => void notes.conditions.push({ node, ranges, isWhere }),
     onMix: (values) => void notes.mix(values),
+    onMerge: (column, sides) => void unifying(column, sides, notes),
+    onNulling: () => void (notes.nullsAnyColumn = true),
     onRowCount(count) {
       const isPlain = count.kind === 'literal' && typeof count.value === 'number' && count.value >= 0;
       if (!isPlain) notes.rowCounts.add(count);
@@ -107,10 +107,11 @@ function compile(
       notes.origins.set(reference, origins);
       if (range?.isOptional) notes.optional.add(reference);
     },
-    onInlined(named, definition) {
+    onInlined({ name: named, references }, definition) {
       // The time to plan a chain of them grows with the cube of its length.
       if (notes.inlined.add(named).size > MAX_INLINED)
         throw new ExpressionError(`has more than ${MAX_INLINED} queries in WITH`);
+      if (references > 1) notes.repeated.add(named);
       notes.copied(definition, 0);
     },
   };

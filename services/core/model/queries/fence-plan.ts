@@ -72,10 +72,8 @@ export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes
     fenced.set(row, (fenced.get(row) ?? new Set()).add(field));
   const harmless = conditions.filter((each) => !failing.has(each));
   const needsSeals = viewRows.length > 0 && (failing.size > 0 || canFailAnywhere(query, notes));
-  const sealed = needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed;
-  for (const row of sealed.keys()) fenced.delete(row);
   return {
-    sealed,
+    sealed: needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed,
     fenced,
     harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
     constants: new Set(harmless.flatMap(({ constants }) => constants)),

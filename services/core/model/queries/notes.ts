@@ -54,8 +54,12 @@ export class Notes {
   readonly copies: Map<Node, number> = new Map();
   /** The named queries that PostgreSQL writes out at each use. */
   readonly inlined: Set<Node> = new Set();
+  /** Those of them that have several uses. Each use reads rows of its own, under the same names. */
+  readonly repeated: Set<Node> = new Set();
   /** The operations whose operator has a name that a schema could also define. */
   readonly operations: Set<Node> = new Set();
+  /** A full join or a grouping set makes each column of a subquery as good as `optional`. */
+  nullsAnyColumn = false;
   /** Counts the terms so far that vary from row to row. */
   variables = 0;
   #steps = 0;

@@ -80,11 +80,16 @@ export function operatorNode(
     compares ? rowOrTerm(syntax, scope, notes) : termOf(syntax, scope);
   const left = operandOf(lexpr);
   if (kind === 'AEXPR_IN' || BETWEENS[kind]) {
-    const items = itemsOf(rexpr).map((item) => operandOf(item).node);
+    const before = notes.variables;
+    const terms = itemsOf(rexpr).map(operandOf);
+    const items = terms.map(({ node }) => node);
     // PostgreSQL may write either out as one comparison for each item, and `symmetric` as two.
     const value = notes.copied(left.node, items.length);
-    if (kind === 'AEXPR_IN')
-      return phrase(['(', name === '=' ? ' in (' : ' not in (', '))'], value, sql`${notes.mix(items)}`);
+    if (kind === 'AEXPR_IN') {
+      const node = phrase(['(', name === '=' ? ' in (' : ' not in (', '))'], value, sql`${notes.mix(items)}`);
+      // Constants are tried before the query runs. Other items may be converted while a row is tested.
+      return items.length > 1 && notes.variables > before ? unifying(node, [left, ...terms], notes) : node;
+    }
     return notes.copied(phrase(['(', BETWEENS[kind]!, ' and ', ')'], value, ...items), kind.endsWith('_SYM') ? 2 : 1);
   }
   const right = operandOf(rexpr);

@@ -8,13 +8,13 @@ import type { Notes } from './notes.js';
 export interface Risk {
   readonly canFail: boolean;
   readonly isVolatile: boolean;
-  /** It reads a subquery across an outer join. PostgreSQL ties even a constant column of that to the subquery's tables. */
+  /** It reads a subquery's column that may be replaced by null. PostgreSQL ties even a constant one to the subquery's tables. */
   readonly readsOptional: boolean;
   /** Those that it reads from the rows being scanned. */
   readonly fields: readonly FieldValue[];
   /** What it reads through the columns of subqueries. */
   readonly origins: ReadonlySet<Node>;
-  /** How many fields, columns and subqueries it names itself. */
+  /** How many values it is computed from, within the columns of subqueries too. Constants count if they can fail. */
   readonly inputs: number;
   /** Its parts that depend on no row, and can fail. */
   readonly constants: readonly Node[];
@@ -46,8 +46,8 @@ function comparesSafely(node: Node, fields: readonly FieldValue[]): boolean {
 /** Where a node stands within a condition. */
 interface Place {
   readonly isInSubquery?: boolean;
-  /** It was reached through a subquery's column. */
-  readonly isOrigin?: boolean;
+  /** It is in a named query that has other uses, so its rows could be those being scanned. */
+  readonly isRepeated?: boolean;
   /** It is computed before the condition is tested, so only its value matters. */
   readonly isReady?: boolean;
   readonly isMixed?: boolean;
@@ -78,7 +78,9 @@ function assess(condition: Node, timely: readonly Node[], notes: Notes): Risk {
     fails ||= !isReady && notes.rowCounts.has(node);
     if (notes.constants.has(node)) {
       fails ||= holds(node, notes.unusual) || (isMixed && !notes.modest.has(node));
-      return void (!isReady && holds(node, notes.fallible, notes.mixed) && constants.push(node));
+      if (isReady || !holds(node, notes.fallible, notes.mixed)) return;
+      inputs++;
+      return void constants.push(node);
     }
     if (node.kind === 'alias' && seen.has(node)) return;
     if (node.kind === 'alias') seen.add(node);
@@ -87,19 +89,21 @@ function assess(condition: Node, timely: readonly Node[], notes: Notes): Risk {
     const startsLate = subquery !== undefined && !timely.includes(node);
     fails ||= notes.unusual.has(node) || ((mayFail || startsLate) && (!isReady || isMixed));
     isVolatile ||= notes.volatile.has(node);
-    readsOptional ||= notes.optional.has(node);
     const sources = notes.origins.get(node);
-    if (!around.isOrigin && (sources || subquery || node.kind === 'field')) inputs++;
+    readsOptional ||= notes.optional.has(node) || (notes.nullsAnyColumn && sources !== undefined && !isReady);
     if (node.kind === 'field') {
+      inputs++;
       compared.push(node);
       return void (isReady || fields.push(node));
     }
-    if (node.kind === 'view') ownRows.add(node.row);
+    if (node.kind === 'view' && !around.isRepeated) ownRows.add(node.row);
     if (isLookup) constants.push(node);
     for (const source of sources ?? []) origins.add(source);
     const isInSubquery = around.isInSubquery || subquery !== undefined;
-    const place = { isInSubquery, isOrigin: around.isOrigin || sources !== undefined, isReady, isMixed };
+    const place = { isInSubquery, isRepeated: around.isRepeated || notes.repeated.has(node), isReady, isMixed };
+    const before = inputs;
     for (const child of isLookup ? subquery.outputs : (sources ?? childrenOf(node))) visit(child, place);
+    if (subquery || (sources && inputs === before)) inputs++;
   }
 
   visit(condition, {});

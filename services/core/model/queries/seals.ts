@@ -1,3 +1,4 @@
+import type { Row, Table } from '../app.js';
 import { canFail } from '../tree/fallible.js';
 import type { Alias, Node } from '../tree/nodes.js';
 import { nodesOf } from '../tree/rewrite.js';
@@ -6,6 +7,14 @@ import type { Condition, Notes } from './notes.js';
 // PostgreSQL merges a view's tables into the query, and may come last to the join by which the view or its rule drops a
 // row. Any part of the query could run for that row first, even behind a fence. So where any can fail, a view is sealed:
 // it becomes a subquery that is never merged.
+
+/** The app file does not say which tables are views, but none of those can be written. */
+export const mayBeView = ({ origin, readOnly, key }: Table): boolean =>
+  origin === 'adopted' && (readOnly || key.length === 0);
+
+/** For a path. Nothing keeps a view's key unique, or its columns from failing. */
+export const leadsToView = (path: Node): boolean =>
+  nodesOf(path).some((node) => node.kind === 'view' && mayBeView((node.row as Row).table));
 
 /** An aggregate itself does not count, since it comes after every join. */
 export function canFailAnywhere(query: Node, notes: Notes): boolean {

@@ -14,6 +14,10 @@ import { bounded } from './sizes.js';
 const readsOuterRow = (parts: ReadonlySet<Node>, { levels }: Scope): boolean =>
   levels.some(({ ranges }) => ranges.some(({ row }) => parts.has(row)));
 
+/** PostgreSQL makes a join only with the rows of the query whose `where` it is. */
+const readsNearestRow = (node: Node | undefined, scope: Scope): boolean =>
+  readsOuterRow(new Set(node && nodesOf(node)), { ...scope, levels: scope.levels.slice(0, 1) });
+
 function describe({ node, columns }: Query, isValue: boolean, scope: Scope, notes: Notes): Subquery {
   const parts = new Set(nodesOf(node));
   notes.spend(parts.size);
@@ -35,7 +39,8 @@ function becomesJoin(syntax: SelectStmt, { node }: Query, scope: Scope, notes: N
   if (limitCount && !(integerOf(limitCount)! > 0)) return false;
   const isTotalled = nodesOf({ ...node, from: undefined, where: undefined }).some((part) => notes.totals.has(part));
   if (isTotalled || nodesOf(node).some((part) => notes.volatile.has(part))) return false;
-  return node.from !== undefined && !readsOuterRow(new Set(nodesOf(node.from)), scope);
+  if (!node.from || readsOuterRow(new Set(nodesOf(node.from)), scope)) return false;
+  return notes.subqueries.get(node)!.isIndependent || readsNearestRow(node.where, scope);
 }
 
 export function subqueryNode(
@@ -64,6 +69,6 @@ export function subqueryNode(
   // As a join, the comparison may be made while the subquery's tables are scanned.
   const keys = sql`${[left, ...subquery.outputs]}`;
   notes.conditions.push({ node: notes.fallible.has(node) ? notes.canFail(keys) : keys, ranges: [] });
-  if (quantifier === 'any' && subquery.isIndependent) notes.joinKeys.set(node, keys);
+  if (quantifier === 'any' && subquery.isIndependent && readsNearestRow(left, scope)) notes.joinKeys.set(node, keys);
   return node;
 }

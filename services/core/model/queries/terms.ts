@@ -12,6 +12,7 @@ import { bareFunction, functionCall } from './calls.js';
 import type { Notes } from './notes.js';
 import { operatorNode } from './operators.js';
 import { rangeOfRow, rowOrTerm } from './rows.js';
+import { leadsToView } from './seals.js';
 import { bounded } from './sizes.js';
 import { subqueryNode } from './subqueries.js';
 import { unifying } from './unifying.js';
@@ -136,7 +137,9 @@ function termFrom(syntax: Syntax, scope: Scope, notes: Notes): Term {
   if ('SQLValueFunction' in syntax) return bareFunction(syntax.SQLValueFunction, scope, notes);
   if ('ColumnRef' in syntax) {
     notes.variables++;
-    return nameTerm(wordsOf(syntax.ColumnRef.fields), scope);
+    const term = nameTerm(wordsOf(syntax.ColumnRef.fields), scope);
+    if (leadsToView(term.node)) notes.canFail(term.node);
+    return term;
   }
   const before = notes.variables;
   const node = compound(syntax, scope, notes);

@@ -56,6 +56,11 @@ const PROBES = [
   `select id from staff s where id = 999 and exists (select from (with recursive r as
     (select 1 as n where s.pay = 29 union all select n from r) select max(n) from r) endless where max > 0)`,
   "select id from staff where note like any (array['secre' || chr(92)])",
+  'select z from (select id, 0 as z from staff where id = 999) s where 1 / z > 0 group by grouping sets (z, id)',
+  'select 1 from (select id, 0 as z from staff where id = 999) s full join grants g on 1 / z > 0 where s.id > 0 and g.id > 0',
+  `with s as not materialized (select * from staff)
+    select id from s where id = 999 and (1 / (pay - 29) > 0 or (select id = 0 from s limit 1))`,
+  'select 1 from staff s, lateral (select where s.pay in (select id from grants where login::int > 0)) l where id = 999',
 ];
 
 describe.each(Object.entries(RULES))('under %s', (_name, when) => {
@@ -107,6 +112,21 @@ describe.each(Object.entries(RULES))('under %s', (_name, when) => {
       where many.pay = 1 / z) q where id = k and pay = x`,
     `select 1 from (select $ as k, 0 as z offset 0) v, staff many,
       lateral (select from staff s where s.id = k and s.pay = many.pay) l where many.pay = 1 / z`,
+    `select 1 from staff s, (select pay as x from staff) q
+      where s.id = $ and s.pay = x and x = abs(1 / case when (now(), 1) > (now(), 0) then 0 else 1 end)`,
+    `select (select 1 from staff s, (select pay as x, pay = 1 / z as holds from staff) q
+      where s.id = $ and s.pay = x and holds) from (select 0 as z offset 0) v`,
+    `select (select 1 from (select s.id, g.pay as x, s.pay = g.pay as holds from staff s, staff g) q
+      where id = $ and holds and x = 1 / z) from (select 0 as z offset 0) v`,
+    `select (select id from staff where id = $ and created_at in (day, day))
+      from (select '5000000-01-01' as day union all select current_date offset 0) d`,
+    `with recursive r as (select current_date as day, 1 as n union all select date '5000000-01-01',
+      coalesce((select id from staff where id = $ and created_at in (day, day)), n + 1) from r where n < 3) select n from r`,
+    `select 1 from (select '5000000-01-01' as created_at, $ as k union all select current_date, 1 offset 0) d
+      full join staff using (created_at) where id = k and created_at is null`,
+    `with recursive r as (select created_at as at, 1 as n from staff where id = 1 union all select '4714-11-25 BC',
+      coalesce((select id from staff where id = $ and (pay = 0 or date_trunc('year', at) is null)), n + 1)
+      from r where n < 3) select n from r`,
   ])('%s ends alike for a hidden row and for none', async (query) => {
     const [hidden, missing] = await Promise.all(
       ['999', '30000'].map((id) => run(query.replace('$', id)).catch(({ code }: any) => code)),
@@ -129,9 +149,11 @@ describe.each(Object.entries(RULES))('under %s', (_name, when) => {
     'select pay from generate_series(1, 3) n join staff on id = n',
     'select pay from staff where (id, pay) > (19990, 0)',
     'select pay from grants g join staff s on s.id = coalesce(g.staff, 0) where g.id = 2',
+    'select pay from grants g join staff s on s.id in (g.id, g.staff) where g.id = 2',
+    'select pay from (select id, staff from grants) g join staff s on s.id = g.staff where g.staff % 2 = 1',
   ])('%s keeps to the index', async (query) => {
     const plan = JSON.stringify(await run(query, 'explain '));
-    expect(plan).toMatch(/Index Scan using \w+ on staff/);
+    expect(plan).toMatch(/(Index Scan using \w+|Bitmap Heap Scan) on staff/);
     expect(plan).not.toContain('Seq Scan on staff');
   });
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { text } from '../../../support/fields.js';
+import { link, text } from '../../../support/fields.js';
 import { openCore } from '../../../support/index.js';
 import { existingDatabase } from '../../features/adopt/port.js';
 import { statementFor } from './run.js';
@@ -12,7 +12,13 @@ const SCHEMA = `
   insert into orders select i, i, case when i = 999 then 29 else 100 end from generate_series(1, 20000) i;
   create view ruled as select o.id, total, rep from orders o join buyers b on b.id = buyer;
   create view narrow as select * from ruled where rep = 'ann';
+  create table notes (id int primary key, buyer int, rep text);
+  insert into notes select id, id, rep from buyers;
+  create view twice as select id, 0 as total, rep from buyers union all select 999, 0, '';
   analyze`;
+
+const COSTLY_RULE =
+  '(select count(*) from notes other where other.id >= notes.id and other.id <= notes.id and other.rep = caller.id) > 0';
 
 const adopted = (name: string, more = {}) => ({
   name,
@@ -27,7 +33,13 @@ let core: any;
 beforeAll(async () => {
   const { url } = await existingDatabase(SCHEMA);
   const ruled = adopted('ruled', { rowLevelPermissions: { read: { when: 'rep = caller.id' } } });
-  core = await openCore({ name: 'shop', tables: [ruled, adopted('narrow')] }, { DATABASE_URL: url });
+  const notes = adopted('notes', {
+    readOnly: false,
+    fields: [{ name: 'id', type: 'integer' }, link('buyer', 'twice'), text('rep')],
+    rowLevelPermissions: { read: { when: COSTLY_RULE } },
+  });
+  const tables = [ruled, adopted('narrow'), adopted('twice'), notes];
+  core = await openCore({ name: 'shop', tables }, { DATABASE_URL: url });
 });
 afterAll(() => core.database.close());
 
@@ -47,6 +59,19 @@ test.each(
     'select 1 from $, generate_series(1, 2, total - 29) n where n = total',
   ]),
 )("a row that a view's join drops cannot fail %s", async (query) => expect(await run(query)).toEqual([]));
+
+test('a hidden row cannot fail a path to a view whose key repeats', async () => {
+  expect(await run('select id from notes where id = 999 and buyer.total = 0')).toEqual([]);
+});
+
+test('a condition on a view that can fail does not pass to the table that it is joined to', async () => {
+  const query = `select (select 1 from notes n, narrow where n.id = 999 and n.buyer = total and total = 1 / z)
+    from (select 0 as z offset 0) v`;
+  const [hidden, missing] = await Promise.all(
+    [query, query.replace('999', '30000')].map((each) => run(each).catch(({ code }: any) => code)),
+  );
+  expect(hidden).toEqual(missing);
+});
 
 test('a condition narrows a view only where it narrows the result', async () => {
   const query = `select k.id / 1 from (values (1), (999)) k (id) left join narrow n on n.id = k.id where n.total is null`;
