@@ -24,7 +24,10 @@ export interface FencePlan {
   readonly sealed: ReadonlyMap<Alias, readonly Node[]>;
 }
 
-/** Enough where only deleted rows are hidden: PostgreSQL tests the cheapest condition first, and that test costs nothing. */
+/**
+ * Enough where only deleted rows are hidden: PostgreSQL tests the cheapest condition first, and that test costs nothing.
+ * Only an index's own conditions come sooner, and no index of a managed table has a key that can fail.
+ */
 export const NO_FENCES: FencePlan = {
   fenced: new Map(),
   harmless: new Map(),
