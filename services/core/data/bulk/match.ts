@@ -1,14 +1,11 @@
 import { PosternError } from '../../../../shared/errors.js';
-import { PLAN_EACH_TIME } from '../../database/statement-names.js';
-import { fieldsOf, rowOf, select, sql, stored } from '../../model/tree/build.js';
+import { LIMITS } from '../../../../shared/limits.js';
+import { OutOfTimeError } from '../../database/connection.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { printSingle } from '../../sql/statement.js';
 import type { TransactionContext } from '../context.js';
-import { hasAnyKey, idOf, type Key } from '../records/record-id.js';
-import { runTree } from '../records/run.js';
-import { guardsInForce, whereGuarded } from '../records/writes/guards/in-force.js';
-import { lockForGuards } from '../records/writes/guards/locks.js';
-import { hooksOf } from '../records/writes/hooks.js';
+import { idOf, type Key } from '../records/record-id.js';
+import { lockRecords } from './locks.js';
 import type { BulkRequest } from './request.js';
 import { SqlFailure } from './sql-failure.js';
 import type { Matched } from './statements.js';
@@ -19,23 +16,38 @@ export interface Match {
   readonly values: readonly (string | null)[];
 }
 
-/** The statement that finds the records, and the one that also computes their values. */
-export type Trees = Readonly<Record<'keys' | 'values', Node>>;
+export interface Search {
+  /** The statement that finds the records, and the one that also computes their values. */
+  readonly keys: Node;
+  readonly values: Node;
+  /** From `unlessRunaway`. */
+  readonly tag: string;
+}
 
-/** Runs the caller's SQL read-only and in the app's zone. The rollback gives the writes their own settings back. */
-async function find(context: TransactionContext, { access }: BulkRequest, tree: Node): Promise<Match[]> {
+/** The values travel as JSON within JSON, which can double them, and the keys come on top. */
+const MAX_REPLY_BYTES = 4 * LIMITS.bulkValueBytes;
+
+/** Runs the caller's SQL as a query is run, in the app's zone. */
+async function find(
+  context: TransactionContext,
+  { access, facts }: BulkRequest,
+  tree: Node,
+  tag: string,
+): Promise<Match[]> {
   const { transaction, core, app } = context;
   const { single, valuesFor } = printSingle(tree, core.database);
-  await transaction.query('savepoint matching; set local transaction_read_only = on');
-  await transaction.query(`select set_config('timezone', $1, true)`, [app.timeZone]);
+  const readOnly = { timeZone: app.timeZone, searchPath: facts.searchPath, tag, maxReplyBytes: MAX_REPLY_BYTES };
   const [matched] = await transaction
-    .query<Matched>(PLAN_EACH_TIME + single, valuesFor(context))
+    .queryReadOnly<Matched>(single, valuesFor(context), readOnly)
     .catch((error: unknown) => {
-      throw new SqlFailure(error);
+      throw error instanceof OutOfTimeError ? error : new SqlFailure(error);
     });
-  await transaction.query('rollback to matching; release matching');
   const { length } = access.table.key;
-  return matched!.rows.map((texts) => ({ key: texts.slice(0, length) as Key, values: texts.slice(length) }));
+  const [keys, values] = [matched!.columns.slice(0, length), matched!.columns.slice(length)];
+  return keys[0]!.map((_, index) => ({
+    key: keys.map((column) => column[index]!),
+    values: values.map((column) => column[index] ?? null),
+  }));
 }
 
 function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: readonly Match[]): void {
@@ -50,33 +62,17 @@ function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: re
   }
 }
 
-/** In key order, and after the rows that a single write's guards would lock first. */
-async function lock(context: TransactionContext, { access, verb }: BulkRequest, keys: readonly Key[]): Promise<void> {
-  const { table } = access;
-  if (whereGuarded(context, table, verb) === 'around') {
-    const writes = keys.map((key) => ({ key, context, caller: context.caller }));
-    await lockForGuards({ context, access, shape: { kind: verb } }, guardsInForce(context, table, verb), writes);
-  }
-  // The database's user may have the right to delete rows that it cannot lock.
-  if ((await hooksOf(context, table, verb))?.mayLock === false) return;
-  const row = rowOf(table);
-  const orderBy = fieldsOf(row, table.key).map((node) => ({ node }));
-  const strength = verb === 'delete' ? 'update' : 'no key update';
-  const locked = select({ from: stored(row), where: hasAnyKey(row, keys), orderBy, lock: strength });
-  await runTree(context, access, sql`select count(*) from ${locked} locked`);
-}
-
 /**
  * Finds the records, locks them, and then asks `where` again and computes `set`, since a record may have changed before
  * its lock. As in SQL, one that has only come to match meanwhile is left alone.
  */
-export async function lockMatches(context: TransactionContext, request: BulkRequest, trees: Trees): Promise<Match[]> {
-  const candidates = await find(context, request, trees.keys);
+export async function lockMatches(context: TransactionContext, request: BulkRequest, search: Search): Promise<Match[]> {
+  const candidates = await find(context, request, search.keys, search.tag);
   checkCount(request, candidates);
   const keys = candidates.map(({ key }) => key);
-  if (keys.length > 0) await lock(context, request, keys);
+  if (keys.length > 0) await lockRecords(context, request, keys);
   const locked = new Set(keys.map(idOf));
-  const found = await find(context, request, trees.values);
+  const found = await find(context, request, search.values, search.tag);
   const matches = found.length > request.maxRows ? found : found.filter(({ key }) => locked.has(idOf(key)));
   checkCount(request, matches);
   return matches;

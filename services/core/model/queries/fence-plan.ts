@@ -24,7 +24,10 @@ export interface FencePlan {
   readonly sealed: ReadonlyMap<Alias, readonly Node[]>;
 }
 
-/** Enough where only deleted rows are hidden: PostgreSQL tests the cheapest condition first, and that test costs nothing. */
+/**
+ * Enough where only deleted rows are hidden: PostgreSQL tests the cheapest condition first, and that test costs nothing.
+ * Only an index's own conditions come sooner, and no index of a managed table has a key that can fail.
+ */
 export const NO_FENCES: FencePlan = {
   fenced: new Map(),
   harmless: new Map(),
@@ -72,10 +75,8 @@ export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes
     fenced.set(row, (fenced.get(row) ?? new Set()).add(field));
   const harmless = conditions.filter((each) => !failing.has(each));
   const needsSeals = viewRows.length > 0 && (failing.size > 0 || canFailAnywhere(query, notes));
-  const sealed = needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed;
-  for (const row of sealed.keys()) fenced.delete(row);
   return {
-    sealed,
+    sealed: needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed,
     fenced,
     harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
     constants: new Set(harmless.flatMap(({ constants }) => constants)),

@@ -7,6 +7,7 @@ import { isDeadlock } from '../deadlocks.js';
 import { idOf, type Key } from '../record-id.js';
 import { run } from '../run.js';
 import { inTransaction } from '../transaction.js';
+import { authorOf } from './author.js';
 import { noteWrite, runDeferred } from './deferred.js';
 import { startCheck } from './guards/around.js';
 import { approvalRulesInForce, hasCondition } from './guards/in-force.js';
@@ -23,6 +24,7 @@ import {
   type Write,
   type WriteShape,
   type Written,
+  writesOf,
 } from './write.js';
 
 function statementFor(
@@ -158,6 +160,11 @@ export async function writeRow(
   });
 }
 
+/** What a silent statement gives. Its lists are null if it wrote nothing. */
+interface WrittenTogether extends Record<'ids' | 'changes', string[] | null> {
+  readonly passes?: boolean[][] | null;
+}
+
 /** Makes writes of one shape to different rows, and gives only their ids. It leaves out those that do not exist for the caller. */
 export function writeEach(
   context: TransactionContext,
@@ -166,10 +173,17 @@ export function writeEach(
   rows: readonly RowToWrite[],
 ): Promise<Written[]> {
   const shape = { ...asked, silent: true };
-  const writes = rows.map((row) => ({ ...row, context, caller: context.caller }));
-  function inOneStatement(): Promise<Written[]> {
+  const writes = writesOf(context, rows);
+  async function inOneStatement(): Promise<Written[]> {
     const { shared, valuesFor } = statementFor(context, access, shape);
-    return context.transaction.query<Written>(shared(), [JSON.stringify(writes.map(valuesFor))]);
+    const values = [JSON.stringify(writes.map(valuesFor)), authorOf(context)];
+    const [all] = await context.transaction.query<WrittenTogether>(shared(), values);
+    return (all!.ids ?? []).map((id, index) => ({
+      id,
+      json: '',
+      change: all!.changes![index]!,
+      passes: all!.passes?.[index],
+    }));
   }
   return writeWithin({ context, access, shape }, writes, inOneStatement);
 }

@@ -10,7 +10,7 @@ import { keyOf, type Key } from '../../record-id.js';
 import { rollBack, send, type Writing } from '../snapshot.js';
 import { actionOf } from '../statement.js';
 import { logVerdicts } from '../write-log.js';
-import type { RowToWrite, Write, Written } from '../write.js';
+import { writesOf, type RowToWrite, type Write, type Written } from '../write.js';
 import { guardsInForce, whereGuarded } from './in-force.js';
 import { judgementQuery, keepNewValues, newFields, type Judged, type Judgement } from './judgement.js';
 import { lockForGuards } from './locks.js';
@@ -31,10 +31,6 @@ function freeCursor(transaction: Transaction): string {
   while (open.has(`guards_${number}`)) number++;
   open.add(`guards_${number}`);
   return `guards_${number}`;
-}
-
-function writesOf(context: TransactionContext, rows: readonly RowToWrite[]): Write[] {
-  return rows.map((row) => ({ ...row, context, caller: context.caller }));
 }
 
 const stepName = (step: string, { table, guards }: Judgement): string =>
