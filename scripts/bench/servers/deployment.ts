@@ -152,7 +152,7 @@ export async function deploy(lab: DeploymentHost, app: BenchApp, program?: strin
     },
     async takeAuditCounts() {
       const { rows } = await pool.query<{ calls: number; changes: number }>(
-        `select (select count(*)::int from system.ai_tool_calls where outcome = 'success') as calls,
+        `select (select coalesce(sum(coalesce(call_count, 1)), 0)::int from system.ai_tool_calls where outcome = 'success') as calls,
            (select count(*)::int from system.record_changes) as changes`,
       );
       const counts = rows[0]!;

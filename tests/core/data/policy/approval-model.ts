@@ -10,8 +10,8 @@ function randomRule(random: RandomExpressions, kind: string) {
   const { operations, allow } = randomGuard(random, kind, 0);
   const size = field(kind, 'size', operations.includes('delete') ? 'old' : 'new');
   const ofRecord = apply('$1 >= $2', { ...size, bare: false }, literal(dice.pick(2, 3)));
-  const when = dice.pick(apply('not $1', allow), apply('not $1', allow), ofRecord, ofRecord, undefined);
-  return { operations, when, overRows: dice.oneIn(when ? 4 : 2) ? 1 : undefined, by: ['admin'] };
+  const when = dice.pick(apply('not $1', allow), apply('not $1', allow), ofRecord, ofRecord, undefined, undefined);
+  return { operations, when, overRows: dice.oneIn(4) ? 1 : undefined, by: ['admin'] };
 }
 
 /** Every tool, step and agent has the same rights here, so that one model serves all. Row rules and guards stay. */
@@ -20,6 +20,8 @@ export function sampleApprovalWorlds(seed: number, total: number) {
   for (const world of worlds) {
     const dice = Dice.seeded(seed - world.index - 1);
     const random = new RandomExpressions(dice, { ...VOCABULARY, attributes: world.attributes });
+    const [items, tags] = world.index % 4 < 2 ? ['cascade', 'set-null'] : ['set-null', 'cascade'];
+    world.onDelete = { items, tags };
     for (const kind of KINDS) {
       const rules = world.rules[kind];
       const all = 'authenticated';
@@ -69,7 +71,7 @@ export class ApprovalModel extends BulkModel {
       }
       const match = this.matched.get(guard.source) ?? { overRows: guard.overRows ?? 0, causes: new Map() };
       this.matched.set(guard.source, match);
-      match.causes.set((rows.old ?? rows.new).id, result === null ? 'null' : cause);
+      match.causes.set((rows.old ?? rows.new).id, result === null ? 'null' : `${cause}${guard.when ? '' : ' always'}`);
     }
     return judged.filter(({ guard }) => !guard.source);
   }
