@@ -30,18 +30,25 @@ export class WriteModel extends Model {
   }
 
   /** `cause` is the operation itself, or what the call has set off. */
-  faceGuards(kind: string, operation: string, row: any, cause = operation, only = (_guard: any) => true) {
+  faceGuards(
+    kind: string,
+    operation: string,
+    row: any,
+    cause = operation,
+    only = (_guard: any) => true,
+    view = this.systemView,
+  ) {
     const rows = { old: this.earlier(kind, row), new: operation === 'delete' ? null : row };
     for (const guard of this.guardsOf(kind)) {
-      if (guard.operations.includes(operation) && only(guard)) this.dueGuards.push({ guard, rows, cause });
+      if (guard.operations.includes(operation) && only(guard)) this.dueGuards.push({ guard, rows, cause, view });
     }
   }
 
   judgeDue(only: (due: any) => boolean) {
-    const scope = { view: this.systemView, viewAfter: this.viewOfAll(() => this.world.rows), caller: this.caller };
+    const scope = { viewAfter: this.viewOfAll(() => this.world.rows), caller: this.caller };
     const judged = this.dueGuards
       .filter(only)
-      .map((due) => ({ ...due, result: evaluate(due.guard.allow, { ...scope, rows: due.rows }) }));
+      .map((due) => ({ ...due, result: evaluate(due.guard.allow, { ...scope, view: due.view, rows: due.rows }) }));
     this.dueGuards = this.dueGuards.filter((due) => !only(due));
     return judged;
   }
@@ -120,12 +127,21 @@ export class WriteModel extends Model {
     const changed = others.filter(({ id }) => ids.includes(id) !== this.linksOf(kind, row).includes(id));
     const updatesThem = this.changesOtherEnd(kind);
     if (updatesThem) this.checkOtherEnd(target, changed);
+    // The records at the other end are judged from here on, with this one's own fields already written.
+    const beforeLinks = structuredClone(this.world.rows);
     for (const other of changed) {
       const before = this.image(target, other, true);
       const [item, tag] = kind === 'items' ? [row, other] : [other, row];
       item.tags = ids.includes(other.id) ? [...item.tags, tag.id] : item.tags.filter((id: string) => id !== tag.id);
       this.events.add(`link from ${kind}`);
-      this.faceGuards(target, 'update', other, 'link', this.judgesLinksFrom(kind));
+      this.faceGuards(
+        target,
+        'update',
+        other,
+        'link',
+        this.judgesLinksFrom(kind),
+        this.viewOfAll(() => beforeLinks),
+      );
       if (updatesThem) this.log(target, 'update', before, this.image(target, other, true));
     }
     if (updatesThem && sourcesOfRule(this.world, target, 'update').includes('links'))
