@@ -4,11 +4,12 @@ import { OutOfTimeError } from '../../database/connection.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { printSingle } from '../../sql/statement.js';
 import type { TransactionContext } from '../context.js';
+import { orSealed } from '../queries/second-try.js';
 import { idOf, type Key } from '../records/record-id.js';
 import { lockRecords } from './locks.js';
 import type { BulkRequest } from './request.js';
 import { SqlFailure } from './sql-failure.js';
-import type { Matched } from './statements.js';
+import { matching, type Matched } from './statements.js';
 
 export interface Match {
   readonly key: Key;
@@ -30,18 +31,29 @@ const MAX_REPLY_BYTES = 4 * LIMITS.bulkValueBytes;
 /** Runs the caller's SQL as a query is run, in the app's zone. */
 async function find(
   context: TransactionContext,
-  { access, facts }: BulkRequest,
-  tree: Node,
-  tag: string,
+  request: BulkRequest,
+  search: Search,
+  what: 'keys' | 'values',
 ): Promise<Match[]> {
   const { transaction, core, app } = context;
-  const { single, valuesFor } = printSingle(tree, core.database);
-  const readOnly = { timeZone: app.timeZone, searchPath: facts.searchPath, tag, maxReplyBytes: MAX_REPLY_BYTES };
-  const [matched] = await transaction
-    .queryReadOnly<Matched>(single, valuesFor(context), readOnly)
-    .catch((error: unknown) => {
-      throw error instanceof OutOfTimeError ? error : new SqlFailure(error);
-    });
+  const { access, facts, set } = request;
+  const readOnly = {
+    timeZone: app.timeZone,
+    searchPath: facts.searchPath,
+    tag: search.tag,
+    maxReplyBytes: MAX_REPLY_BYTES,
+  };
+  function send(tree: Node): Promise<Matched[]> {
+    const { single, valuesFor } = printSingle(tree, core.database);
+    return transaction.queryReadOnly(single, valuesFor(context), readOnly);
+  }
+  const sealed = (): Node => matching(request, what === 'keys' ? [] : set, { sealsAll: true }).tree;
+  const [matched] = await orSealed(
+    () => send(search[what]),
+    () => send(sealed()),
+  ).catch((error: unknown) => {
+    throw error instanceof OutOfTimeError ? error : new SqlFailure(error);
+  });
   const { length } = access.table.key;
   const [keys, values] = [matched!.columns.slice(0, length), matched!.columns.slice(length)];
   return keys[0]!.map((_, index) => ({
@@ -67,12 +79,12 @@ function checkCount({ access, maxRows, expectRows }: BulkRequest, { length }: re
  * its lock. As in SQL, one that has only come to match meanwhile is left alone.
  */
 export async function lockMatches(context: TransactionContext, request: BulkRequest, search: Search): Promise<Match[]> {
-  const candidates = await find(context, request, search.keys, search.tag);
+  const candidates = await find(context, request, search, 'keys');
   checkCount(request, candidates);
   const keys = candidates.map(({ key }) => key);
   if (keys.length > 0) await lockRecords(context, request, keys);
   const locked = new Set(keys.map(idOf));
-  const found = await find(context, request, search.values, search.tag);
+  const found = await find(context, request, search, 'values');
   const matches = found.length > request.maxRows ? found : found.filter(({ key }) => locked.has(idOf(key)));
   checkCount(request, matches);
   return matches;

@@ -35,7 +35,7 @@ export async function explainFailure(
     return invalidInput(message, 'set');
   }
   for (const set of OF_AN_EXPRESSION.test(code) ? [[], ...request.set.map((each) => [each])] : []) {
-    const tried = sql`select count(columns) from (${matching(request, set).tree}) tried`;
+    const tried = sql`select count(columns) from (${matching(request, set, { sealsAll: true }).tree}) tried`;
     const again: unknown = await sendReadOnly(context, tried, { timeZone: app.timeZone }).catch((thrown) => thrown);
     if (!(again instanceof pg.DatabaseError) || again.code !== code) continue;
     const marked = (): Node => matching(request, set, { marksPositions: true }).tree;

@@ -20,6 +20,7 @@ import { locateFailure } from './locate.js';
 import { fetchLookUp, findLookUp, keepLookUp, type LookUp } from './look-ups.js';
 import { pageTree, type FetchedRow } from './page-statement.js';
 import { headingOf, pageJson } from './page.js';
+import { orSealed } from './second-try.js';
 import { sendReadOnly } from './send.js';
 import { visibleTo, withoutInternals } from './visible.js';
 
@@ -55,7 +56,7 @@ async function readPage(
   context: CallContext,
   query: CallerQuery,
   { visible, text, timeZone, cursor }: Request,
-  tables: readonly string[],
+  { tables, sealed }: { readonly tables: readonly string[]; sealed(): Node },
 ): Promise<string> {
   const previous = cursor ? decodeCursor(context, [text, timeZone], cursor) : undefined;
   const access = accessFor(context);
@@ -63,8 +64,12 @@ async function readPage(
   const types = await columnTypes(context, query, rows, timeZone);
   const names = query.columns.map(({ name }) => name);
   const heading = headingOf(names, types, pageBudget(context));
-  const tree = pageTree(rows, types, previous?.n ?? 0, heading.budget);
-  const fetched = await sendReadOnly<FetchedRow>(context, tree, { timeZone });
+  const fetch = (from: Node): Promise<FetchedRow[]> =>
+    sendReadOnly(context, pageTree(from, types, previous?.n ?? 0, heading.budget), { timeZone });
+  const fetched = await orSealed(
+    () => fetch(rows),
+    () => fetch(sealed()),
+  );
   if (previous && fetched.shift()?.digest !== previous.digest) throw earlierRowsChanged();
   const treeOf = (node: Node): Node => pageTree(applyPolicy(access, node), types, 0, heading.budget);
   keepLookUp(context, visible, text, query, { tables, heading, treeOf });
@@ -79,12 +84,13 @@ async function compileAndRun(context: CallContext, request: Request): Promise<Op
   checkOperatorsInReach(query.node, facts);
   const tables = [...query.tables].map(({ name }) => name).sort();
   const limited = withLimits(context, LIMITS.tableCallMs, tables);
+  const treeWith = (options: QueryOptions) => (): Node =>
+    applyPolicy(accessFor(context), compile(text, visible, { ...options, isView }).node);
   try {
-    return { json: await readPage(limited, query, request, tables), recordIds: [], tables };
+    const json = await readPage(limited, query, request, { tables, sealed: treeWith({ sealsAll: true }) });
+    return { json, recordIds: [], tables };
   } catch (error) {
-    const markedTree = (): Node =>
-      applyPolicy(accessFor(context), compile(text, visible, { isView, marksPositions: true }).node);
-    const offset = await locateFailure(limited, error, markedTree, timeZone);
+    const offset = await locateFailure(limited, error, treeWith({ marksPositions: true }), timeZone);
     throw explainSqlFailure(error, { name: 'sql', text }, context.callId, offset).explained({ tables });
   }
 }

@@ -11,6 +11,7 @@ import type { CallContext } from '../context.js';
 import { TYPES_KEPT_MS } from './column-types.js';
 import type { FetchedRow } from './page-statement.js';
 import type { Heading } from './page.js';
+import { mayBeOfARow } from './second-try.js';
 import { sendPrinted } from './send.js';
 
 // Compiling and planning take longer than finding a record by its key. So once such a query has succeeded, it is kept
@@ -101,7 +102,7 @@ export async function fetchLookUp(
   try {
     return await sendPrinted(context, statement.single, statement.valuesFor({ ...context, key }), options);
   } catch (error) {
-    if (error instanceof pg.DatabaseError && /^(22|42)/.test(error.code!)) return undefined;
+    if (mayBeOfARow(error) || (error instanceof pg.DatabaseError && error.position)) return undefined;
     throw error;
   }
 }

@@ -49,6 +49,8 @@ export interface CallerQuery {
 export interface QueryOptions {
   /** For `offsetAt`. Such a query is only to be parsed, never run. */
   readonly marksPositions?: boolean;
+  /** Each table's rows are found before the rest of the query sees them. */
+  readonly sealsAll?: boolean;
   /** Without it, each table that could be a view is taken for one. */
   readonly isView?: (table: Table) => boolean;
 }
@@ -78,7 +80,7 @@ const readingFor = (visible: Visible): Reading => ({ grammar: GRAMMAR, isName: i
 function compile(
   syntax: SelectStmt,
   visible: Visible,
-  { marksPositions, isView = mayBeView }: QueryOptions,
+  { marksPositions, sealsAll, isView = mayBeView }: QueryOptions,
 ): CallerQuery {
   const notes = new Notes();
   const tableRows = new Set<Alias>();
@@ -120,7 +122,8 @@ function compile(
   notes.spend(expandedSize(query.node, notes));
   const viewRows = [...tableRows].filter((row) => isView((row as Row).table));
   const hidesRows = viewRows.length > 0 || [...scope.uses.tables].some(visible.hidesRows);
-  const plan = hidesRows ? planFences(query.node, viewRows, notes) : NO_FENCES;
+  const sealedRows = sealsAll ? [...tableRows] : undefined;
+  const plan = hidesRows || sealsAll ? planFences(query.node, viewRows, notes, sealedRows) : NO_FENCES;
   const { node, precondition } = isolateTables(query.node, tableRows, plan, notes);
   const row = alias();
   const columns = Object.fromEntries(

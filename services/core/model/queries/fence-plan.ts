@@ -2,7 +2,7 @@ import memoize from 'memoize';
 import type { Alias, FieldValue, Node } from '../tree/nodes.js';
 import type { Condition, Notes } from './notes.js';
 import { riskOf, type Risk } from './risks.js';
-import { canFailAnywhere, planSeals } from './seals.js';
+import { canFailAnywhere, isPlainEquality, planSeals } from './seals.js';
 
 // PostgreSQL tests a row's conditions in any order, so one that fails could do so on a row that the read rule then
 // drops, and the error would tell of that row. Each field of such a condition is therefore read through a fence: a
@@ -20,7 +20,7 @@ export interface FencePlan {
   readonly constants: ReadonlySet<Node>;
   /** Some condition may be tested for each row of a table although it reads none of its fields, as one on `random()` is. */
   readonly fencesAll: boolean;
-  /** The rows of views that are found before the rest of the query sees them, and the conditions that narrow each. */
+  /** The rows that are found before the rest of the query sees them, and the conditions that narrow each. */
   readonly sealed: ReadonlyMap<Alias, readonly Node[]>;
 }
 
@@ -63,23 +63,37 @@ function failingAmong(conditions: readonly Assessed[]): Set<Assessed> {
   return failing;
 }
 
-export function planFences(query: Node, viewRows: readonly Alias[], notes: Notes): FencePlan {
+/** With `sealedRows`, seals take the place of all fences, and only plain equalities are repeated within them. */
+export function planFences(
+  query: Node,
+  viewRows: readonly Alias[],
+  notes: Notes,
+  sealedRows?: readonly Alias[],
+): FencePlan {
   const conditions = notes.conditions.flatMap((whole) => {
     const rows = new Set(whole.ranges.map(({ row }) => row));
     const isWhere = whole.isWhere === true;
     return conjunctsOf(whole.node).map((node): Assessed => ({ ...riskOf(node, isWhere, notes), node, rows, whole }));
   });
   const failing = failingAmong(conditions);
+  const harmless = conditions.filter((each) => !failing.has(each));
+  const plan = {
+    ...NO_FENCES,
+    harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
+    constants: new Set(harmless.flatMap(({ constants }) => constants)),
+  };
+  if (sealedRows) {
+    const equalities = harmless.filter(({ node }) => isPlainEquality(node, viewRows));
+    return { ...plan, sealed: planSeals(sealedRows, equalities, notes) };
+  }
   const fenced = new Map<Alias, Set<FieldValue['field']>>();
   for (const { row, field } of [...failing].flatMap(({ fields }) => fields))
     fenced.set(row, (fenced.get(row) ?? new Set()).add(field));
-  const harmless = conditions.filter((each) => !failing.has(each));
   const needsSeals = viewRows.length > 0 && (failing.size > 0 || canFailAnywhere(query, notes));
   return {
-    sealed: needsSeals ? planSeals(viewRows, harmless, notes) : NO_FENCES.sealed,
+    ...plan,
     fenced,
-    harmless: new Map(harmless.map(({ node, rows }) => [node, rows])),
-    constants: new Set(harmless.flatMap(({ constants }) => constants)),
+    sealed: needsSeals ? planSeals(viewRows, harmless, notes) : plan.sealed,
     fencesAll:
       conditions.some(({ isVolatile }) => isVolatile) || [...failing].some(({ readsOptional }) => readsOptional),
   };

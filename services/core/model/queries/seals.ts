@@ -6,7 +6,7 @@ import type { Condition, Notes } from './notes.js';
 
 // PostgreSQL merges a view's tables into the query, and may come last to the join by which the view or its rule drops a
 // row. Any part of the query could run for that row first, even behind a fence. So where any can fail, a view is sealed:
-// it becomes a subquery that is never merged.
+// it becomes a subquery that is never merged. After an error, every table is.
 
 /** The app file does not say which tables are views, but none of those can be written. */
 export const mayBeView = ({ origin, readOnly, key }: Table): boolean =>
@@ -24,13 +24,23 @@ export function canFailAnywhere(query: Node, notes: Notes): boolean {
   );
 }
 
-/** For each row, the `harmless` conditions that can be repeated within its seal, where they find the view's indexes. */
+/** An equality of stored columns and constants. Of a view, only the key is taken to be stored. */
+export function isPlainEquality(condition: Node, viewRows: readonly Alias[]): boolean {
+  function isPlain(side: Node): boolean {
+    if (side.kind !== 'field') return side.kind === 'literal';
+    const isKey = (): boolean => (side.row as Row).table.key.some(({ name }) => name === side.field.name);
+    return !side.field.expression && (!viewRows.includes(side.row) || isKey());
+  }
+  return condition.kind === 'operation' && condition.operator === '=' && condition.operands.every(isPlain);
+}
+
+/** For each row, the `harmless` conditions that can be repeated within its seal, where they find its indexes. */
 export function planSeals(
-  viewRows: readonly Alias[],
+  rows: readonly Alias[],
   harmless: readonly { readonly node: Node; readonly whole: Condition }[],
   notes: Notes,
 ): Map<Alias, Node[]> {
-  const sealed = new Map(viewRows.map((row): [Alias, Node[]] => [row, []]));
+  const sealed = new Map(rows.map((row): [Alias, Node[]] => [row, []]));
   const inExists = new Set([...notes.plainExists.values()].flatMap(nodesOf));
   for (const { node, whole } of harmless) {
     const parts = new Set(nodesOf(node));

@@ -112,6 +112,7 @@ test('a query ends as it does on a copy that has only what the caller sees', asy
       }
     }
   }
+  expect(stack.logs(), 'The fences alone must be enough').not.toContain('succeeded with every table sealed');
   const share = (holds: (outcome: unknown) => boolean) => outcomes.filter(holds).length / outcomes.length;
   expect(share((outcome) => Array.isArray(outcome) && outcome.length > 0)).toBeGreaterThan(0.2);
   for (const failure of [NO_SUCH_NAME, 'division by zero'])

@@ -12,6 +12,7 @@ const SCHEMA = `
   create table books.visits (at timestamptz);
   create function books.visit() returns text language sql as $$ insert into books.visits values (now()) returning 'seen' $$;
   create view books.counted as select 1 as id, books.visit() as tenant;
+  create view books.ratios as select id, (6 / (id - 3))::text as tenant from books.invoices;
   create view books.slow as select 1 as id, pg_sleep(60)::text as tenant`;
 
 const adopted = (name: string) => ({
@@ -31,7 +32,9 @@ beforeAll(async () => {
   ({ sql } = database);
   await sql(`create role ${name} login; grant create on database ${name} to ${name};
     grant usage on schema books to ${name}; grant select, insert on all tables in schema books to ${name}`);
-  const app = { name: 'books', tables: ['invoices', 'counted', 'slow'].map(adopted) };
+  const rowLevelPermissions = { read: { when: 'length(md5(md5(md5(id::text)))) + id <> 35' } };
+  const tables = [...['invoices', 'counted', 'slow'].map(adopted), { ...adopted('ratios'), rowLevelPermissions }];
+  const app = { name: 'books', tables };
   stack = await startStack({ app, env: { DATABASE_URL: Object.assign(new URL(url), { username: name }).href } });
 });
 afterAll(() => stack?.stop());
@@ -50,6 +53,12 @@ test('a view that writes as it is read is refused, and the connection goes on wr
   await eventually(async () =>
     expect(await sql(`select from system.ai_tool_calls where outcome = 'error'`)).toHaveLength(1),
   );
+});
+
+test("a view's own column that fails on a hidden row causes no error, by the sealed form", async () => {
+  expect((await ask(`select id from ratios where tenant = '-3'`)).rows).toEqual([['1']]);
+  await eventually(() => expect(stack.logs()).toContain('succeeded with every table sealed'));
+  expect((await ask(`select id from ratios where tenant = '-3'`, 'admin')).error.message).toContain('division by zero');
 });
 
 test("one caller's slow queries keep to its share, and end at the statement limit", async () => {

@@ -95,6 +95,13 @@ describe.each(Object.entries(RULES))('under %s', (_name, when) => {
 
   test.each(PROBES)('a hidden row cannot fail %s', async (query) => expect(await run(query)).toEqual([]));
 
+  test.runIf(when === RULES['a rule with a subquery'])('nor can it with seals in place of fences', async () => {
+    for (const query of PROBES) {
+      const { text: sealed, values } = statementFor(core, query, { sealsAll: true });
+      expect(await core.database.query(sealed, values), query).toEqual([]);
+    }
+  });
+
   test.runIf(when)('what fails with no row fails whether or not there is one', async () => {
     for (const id of [999, 30_000]) {
       const query = `select id from staff where id = ${id} and (pay = 0 or created_at > now() + interval '300000 years')`;

@@ -91,6 +91,8 @@ test.each(QUERIES)('%s', async (query) => {
   const [ours, theirs] = [await run(text, values), await run(query)];
   const ordered = (rows: unknown[]) => (query.includes('with ties') ? rows.toSorted() : rows);
   expect(ordered(ours.rows)).toEqual(ordered(theirs.rows));
+  const sealed = statementFor(world.core, query, { sealsAll: true });
+  expect(ordered((await run(sealed.text, sealed.values)).rows)).toEqual(ordered(theirs.rows));
   expect(names).toEqual(theirs.fields.map(({ name }) => name));
   expect(ours.fields.map(({ dataTypeID }) => dataTypeID)).toEqual(theirs.fields.map(({ dataTypeID }) => dataTypeID));
 });
