@@ -58,7 +58,7 @@ export function compileTools(catalog: Catalog, options: ToolOptions): ToolSet {
     ...batchTools(appName, entityTools),
     ...bulkTools(catalog, options),
     ...(query ? [queryTool(catalog, query, { exposeInternals, isCompact })] : []),
-    whoamiTool(appName),
+    ...(entityTools.size > 0 ? [whoamiTool(appName)] : []),
   ];
   const full = [...own, ...appWide(false), ...internals];
   const isCompact = mode === 'auto' ? full.length > MOST_TOOLS : mode === 'compact';

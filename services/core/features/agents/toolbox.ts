@@ -88,8 +88,6 @@ export class Toolbox {
     this.#inside = full.definitions.length + outside.length > MOST_TOOLS ? compactTools(catalog) : full;
     // Each action is counted, approved and audited alone.
     const withheld = ['batch', ...(context.core.config.MCP_QUERY_ENABLED ? [] : ['query'])];
-    // An agent with no tables may run on a model that takes no tools.
-    if (catalog.tables.length === 0) withheld.push('whoami');
     const inside = this.#inside.definitions.filter(
       ({ name }) => !withheld.some((each) => name === appToolName(app.name, each)),
     );
