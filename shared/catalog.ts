@@ -103,7 +103,7 @@ export interface Catalog {
   readonly timeZone: string;
   readonly tables: readonly CatalogTable[];
   readonly runnables: readonly CatalogRunnable[];
-  /** Some call in the app may need approval. A caller who can no longer make one may still have a request. */
+  /** Some call in the app may need approval, though perhaps none of these: a request outlasts a change of role. */
   readonly hasApprovals?: true;
   /** False where the core runs no queries. */
   readonly queryEnabled?: boolean;

@@ -59,7 +59,7 @@ export function compileTools(catalog: Catalog, options: ToolOptions): ToolSet {
     ...batchTools(appName, entityTools, { isCompact }),
     ...bulkTools(catalog, { ...options, isCompact }),
     ...(query ? [queryTool(catalog, query, { exposeInternals, isCompact })] : []),
-    whoamiTool(appName),
+    ...(entityTools.size > 0 ? [whoamiTool(appName)] : []),
     ...(catalog.hasApprovals ? [approvalsTool(appName)] : []),
   ];
   const full = [...own, ...appWide(false), ...internals];

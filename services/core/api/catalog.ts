@@ -4,22 +4,25 @@ import type { Catalog } from '../../../shared/catalog.js';
 import { tableCatalog } from '../data/catalog.js';
 import type { Origin } from '../data/origin.js';
 import { accessFor, type Access } from '../data/policy/access.js';
+import { hasApprovalRules } from '../data/policy/approval.js';
+import type { Runnable } from '../features/automations/model.js';
 import { offeredRunnables } from '../features/automations/offer.js';
 import type { ApiApp } from './context.js';
 
-function asksForApproval({ automation, action }: ApiApp['runnables'], agents: ApiApp['agents']): boolean {
-  const runnables = [...automation.values(), ...action.values()];
-  const needs = ({ footprint }: (typeof runnables)[number]): boolean =>
-    footprint.requirements.length > 0 || (footprint.agent && [...agents.values()].some(({ approval }) => approval));
-  return runnables.some(needs);
+function hasApprovals(app: ApiApp): boolean {
+  const { automation, action } = app.runnables;
+  const agentsAsk = [...app.agents.values()].some(({ approval }) => approval);
+  const asks = ({ footprint }: Runnable): boolean =>
+    footprint.requirements.length > 0 || (footprint.agent && agentsAsk);
+  return hasApprovalRules(app) || [...automation.values(), ...action.values()].some(asks);
 }
 
 const catalogOf = memoize(
-  (access: Access, { runnables, agents }: ApiApp): Catalog => ({
-    ...tableCatalog(access),
-    runnables: offeredRunnables(runnables, access),
-    ...(asksForApproval(runnables, agents) && { hasApprovals: true }),
-  }),
+  (access: Access, app: ApiApp): Catalog => {
+    const catalog = { ...tableCatalog(access), runnables: offeredRunnables(app.runnables, access) };
+    const hasTools = catalog.tables.length + catalog.runnables.length > 0;
+    return hasTools && hasApprovals(app) ? { ...catalog, hasApprovals: true } : catalog;
+  },
   { cache: new WeakMap() },
 );
 

@@ -168,7 +168,9 @@ export const tableCatalog = memoize(
     timeZone: access.app.timeZone,
     tables: access.usable().map(describeTable),
     runnables: [],
-    ...((hasApprovalRules(access.app) || access.agent?.approval) && { hasApprovals: true }),
+    ...(((hasApprovalRules(access.app) && access.usable().length > 0) || access.agent?.approval) && {
+      hasApprovals: true,
+    }),
   }),
   { cache: new WeakMap() },
 );
