@@ -18,7 +18,7 @@ export const isRefusal = (error: unknown): boolean => statusOf(error) === 401 ||
 
 /** Asks again who is signed in, which brings up the sign-in page if nobody is. */
 export function recheckAccess(): void {
-  void queryClient.invalidateQueries(admin.me.pathFilter());
+  void queryClient.invalidateQueries({ predicate: ({ meta }) => Boolean(meta?.['checksAccess']) });
 }
 
 export const queryClient: QueryClient = new QueryClient({

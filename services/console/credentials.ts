@@ -35,7 +35,7 @@ const signOuts = new BroadcastChannel('postern-sign-out');
 
 function leave(): void {
   forgetToken();
-  location.assign('/console/');
+  location.assign(import.meta.env.BASE_URL);
 }
 
 // Another tab would otherwise go on showing what it has read.

@@ -1,22 +1,26 @@
 import { useQuery } from '@tanstack/react-query';
-import { Activity, ChartColumn, History, LogOut, Plug, Radio, Users, Wrench } from 'lucide-react';
+import { Activity, ChartColumn, CircleCheckBig, History, Plug, Radio, Users, Wrench } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { AccessPage } from './access/page.js';
 import { ActivityPage } from './activity/page.js';
 import { admin } from './api.js';
+import { ApprovalsPage } from './approvals/page.js';
 import { CallersPage } from './callers/page.js';
 import { ConnectPage } from './connect.js';
-import { signOut } from './credentials.js';
-import icon from './icon.svg';
+import { activityHref } from './links.js';
 import { OverviewPage } from './overview/page.js';
 import type { PageProps } from './page-props.js';
 import { RecordsPage } from './records/page.js';
 import { ToolsPage } from './tools/page.js';
+import { Account, Brand } from './ui/masthead.js';
 import { Empty, Loaded } from './ui/states.js';
+
+const ConsoleApprovals = (): ReactNode => <ApprovalsPage activityOf={(call) => activityHref({ call })} />;
 
 const PAGES = [
   { path: '/', name: 'Activity', Icon: Activity, Page: ActivityPage },
+  { path: '/approvals', name: 'Approvals', Icon: CircleCheckBig, Page: ConsoleApprovals },
   { path: '/overview', name: 'Overview', Icon: ChartColumn, Page: OverviewPage },
   { path: '/records', name: 'Records', Icon: History, Page: RecordsPage },
   { path: '/callers', name: 'Callers', Icon: Radio, Page: CallersPage },
@@ -28,7 +32,8 @@ const PAGES = [
 export function Shell({ me }: Pick<PageProps, 'me'>): ReactNode {
   const appQuery = useQuery(admin.app.queryOptions());
   const [location] = useLocation();
-  const page = PAGES.find(({ path }) => path === location.replace(/(?<=.)\/$/, ''));
+  const section = location.replace(/(?<=^\/approvals)\/.*|(?<=.)\/$/, '');
+  const page = PAGES.find(({ path }) => path === section);
   return (
     <div className="shell">
       <title>{[page?.name, appQuery.data?.name, 'Postern'].filter(Boolean).join(' · ')}</title>
@@ -36,13 +41,7 @@ export function Shell({ me }: Pick<PageProps, 'me'>): ReactNode {
         Skip to content
       </a>
       <header className="sidebar">
-        <div className="brand">
-          <img src={icon} alt="" width="30" height="30" />
-          <div>
-            <strong className="clip">{appQuery.data?.name}</strong>
-            <span className="muted small">Postern console</span>
-          </div>
-        </div>
+        <Brand appName={appQuery.data?.name} page="Postern console" />
         <nav aria-label="Console">
           {PAGES.map(({ path, name, Icon }) => (
             <Link key={path} href={path} aria-current={path === page?.path ? 'page' : undefined}>
@@ -51,14 +50,7 @@ export function Shell({ me }: Pick<PageProps, 'me'>): ReactNode {
             </Link>
           ))}
         </nav>
-        <div className="account">
-          <span className="clip muted small" title={me.name}>
-            {me.name}
-          </span>
-          <button className="quiet icon" aria-label="Sign out" title="Sign out" onClick={signOut}>
-            <LogOut />
-          </button>
-        </div>
+        <Account name={me.name} />
       </header>
       <main id="main" tabIndex={-1}>
         {page ? (

@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
+import type { SignInOptions } from '../core/api/console/built-page.js';
 import { authorization, forgetToken, keepApiToken } from './credentials.js';
 import icon from './icon.svg';
 
@@ -14,8 +15,8 @@ export function Doorway({ title, children }: { title: string; children: ReactNod
   );
 }
 
-async function signInOptions(): Promise<{ password: boolean }> {
-  return (await fetch('/console/sign-in-options')).json();
+async function signInOptions(): Promise<SignInOptions> {
+  return (await fetch(`${import.meta.env.BASE_URL}sign-in-options`)).json();
 }
 
 function submitToken(form: FormData): void {
@@ -23,13 +24,23 @@ function submitToken(form: FormData): void {
   location.reload();
 }
 
-export function SignIn({ linkRefused }: { linkRefused: boolean }): ReactNode {
+interface SignInProps {
+  readonly title: string;
+  readonly tokenLabel: string;
+  readonly tokenSetting: string;
+  readonly linkRefused?: boolean;
+  /** Words about the ways in that the app has. */
+  explain?(options: SignInOptions): ReactNode;
+}
+
+export function SignIn({ title, tokenLabel, tokenSetting, linkRefused, explain }: SignInProps): ReactNode {
   const options = useQuery({ queryKey: ['sign-in-options'], queryFn: signInOptions });
   const [tokenRefused] = useState(() => 'authorization' in authorization());
   const withPassword = options.data?.password;
   if (options.isPending) return null;
   return (
-    <Doorway title="Sign in to the console">
+    <Doorway title={title}>
+      {options.data && explain?.(options.data)}
       {(linkRefused || tokenRefused) && (
         <p role="alert" className="notice bad">
           {linkRefused
@@ -51,11 +62,11 @@ export function SignIn({ linkRefused }: { linkRefused: boolean }): ReactNode {
       )}
       <form action={submitToken}>
         <label className="field">
-          Admin API token
+          {tokenLabel}
           <input name="token" type="password" required pattern="\s*[!-~]+\s*" autoComplete="off" />
         </label>
         <p className="muted small">
-          The value of <code>API_TOKEN_ADMIN</code>. It is kept until you close this tab.
+          The value of <code>{tokenSetting}</code>. It is kept until you close this tab.
         </p>
         <button className={withPassword ? undefined : 'primary'}>Use token</button>
       </form>

@@ -9,12 +9,12 @@ import { untilSent } from '../../../../shared/http/sending.js';
 import { LIMITS } from '../../../../shared/limits.js';
 import { Reservation } from '../../../../shared/reply-budget.js';
 import { FROM_API } from '../../data/origin.js';
-import type { ApiCore, RequestContext } from '../context.js';
+import type { ApiApp, ApiCore, RequestContext } from '../context.js';
 import { execute } from '../operations.js';
 import { logIfUnexpected, setFailureHeaders, toTrpcError } from '../procedures/errors.js';
 import { runCall } from '../procedures/run-call.js';
 import type { Authenticate } from './authenticate.js';
-import { apiFor } from './router.js';
+import type { Api } from './router.js';
 import { replaceTextEncoderStream } from './text-encoder-stream.js';
 
 export const API_PREFIX = '/trpc/';
@@ -60,15 +60,20 @@ function untilAdapterWrites(options: Parameters<typeof nodeHTTPRequestHandler>[0
   });
 }
 
-/** Serves the public router to frontends. */
-export function apiHandler(core: ApiCore, authenticate: Authenticate): RequestListener {
+/** Serves a router to frontends, at the paths below `prefix`. */
+export function apiHandler(
+  core: ApiCore,
+  authenticate: Authenticate,
+  prefix: string,
+  apiFor: (app: ApiApp) => Api,
+): RequestListener {
   replaceTextEncoderStream();
   return async (request, response) => {
     const { app } = core;
     const { router, tableProcedures } = apiFor(app);
     const url = request.url ?? '';
     const queryStart = url.includes('?') ? url.indexOf('?') : url.length;
-    const path = url.slice(API_PREFIX.length, queryStart);
+    const path = url.slice(prefix.length, queryStart);
     response.setHeader('cache-control', 'no-store');
     let reservation: Reservation | undefined;
     try {

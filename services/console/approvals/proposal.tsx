@@ -1,0 +1,126 @@
+import { useInfiniteQuery } from '@tanstack/react-query';
+import { Bot } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { nextCursorOf } from '../access/more-button.js';
+import { FieldTable } from '../activity/field-table.js';
+import { count } from '../format.js';
+import { Badge } from '../ui/badge.js';
+import { Code } from '../ui/code.js';
+import { Problem } from '../ui/states.js';
+import { approvals, type Change, type Detail } from './api.js';
+import { revealed, revealedJson } from './revealed.js';
+import { changeCount } from './words.js';
+
+const VERBS = { create: 'Create in', update: 'Update', delete: 'Delete' };
+const VALUES_TO_KNOW_IT_BY = 2;
+
+function fieldName({ field, generated, links }: Change['fields'][number]): string {
+  if (links) return `${field} (links lost and gained)`;
+  return generated ? `${field} (automatic)` : field;
+}
+
+function RecordChange({ change }: { change: Change }): ReactNode {
+  const { table, recordId, operation, indirect, fields } = change;
+  const unchanged = Object.entries(change.unchanged);
+  const texts = unchanged.flatMap(([, value]) => (typeof value === 'string' && /\p{L}/u.test(value) ? [value] : []));
+  return (
+    <div className="record-change">
+      <div className="row spread">
+        <strong>
+          {VERBS[operation]} {table} {operation !== 'create' && <bdi>#{revealed(recordId)}</bdi>}
+        </strong>
+        {indirect && <Badge tone="warn">Side effect</Badge>}
+      </div>
+      <FieldTable
+        rows={fields.map((field) => ({
+          field: fieldName(field),
+          before: revealedJson(field.before),
+          after: revealedJson(field.after),
+        }))}
+        before={operation !== 'create' && 'Before'}
+        after={operation !== 'delete' && 'After'}
+      />
+      {unchanged.length > 0 && (
+        <details className="line">
+          <summary className="small">
+            <span className="clip grow muted">
+              Unchanged: <bdi>{revealed(texts.slice(0, VALUES_TO_KNOW_IT_BY).join(' · ')) || 'its other fields'}</bdi>
+            </span>
+          </summary>
+          <div className="kept">
+            <FieldTable
+              rows={unchanged.map(([field, value]) => ({ field, before: revealedJson(value), after: null }))}
+              before="Value"
+            />
+          </div>
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Changes({ request }: { request: Detail }): ReactNode {
+  const { id, nextCursor, fromModel } = request;
+  const [wantsMore, setWantsMore] = useState(false);
+  const more = useInfiniteQuery({
+    ...approvals.get.infiniteQueryOptions(
+      { id, limit: 200 },
+      { initialCursor: nextCursor, getNextPageParam: nextCursorOf },
+    ),
+    enabled: wantsMore,
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  const changes = [...fromModel.changes, ...(more.data?.pages.flatMap((page) => page.fromModel.changes) ?? [])];
+  const hasMore = more.data ? more.hasNextPage : nextCursor !== undefined;
+  return (
+    <>
+      {changes.map((change, index) => (
+        <RecordChange key={index} change={change} />
+      ))}
+      <Problem error={more.error} />
+      {hasMore && (
+        <div className="line">
+          <span className="grow">
+            These are {count(changes.length)} of {count(changeCount(request))} changes. A decision covers them all.
+          </span>
+          <button disabled={more.isFetching} onClick={() => (wantsMore ? more.fetchNextPage() : setWantsMore(true))}>
+            Show more changes
+          </button>
+        </div>
+      )}
+    </>
+  );
+}
+
+/** All that a model wrote or chose is inside this frame, as text. */
+export function Proposal({ request }: { request: Detail }): ReactNode {
+  const { approves, tables, fromModel } = request;
+  if (request.isWithheld) return <p className="muted">It changes records or fields that you may not read.</p>;
+  const written = fromModel.arguments !== undefined && <Code>{revealedJson(fromModel.arguments, 2)}</Code>;
+  return (
+    <>
+      {approves === 'arguments' && (
+        <p className="notice warn">
+          This cannot be tried in advance, so you approve its arguments, and not the exact changes.
+          {tables.length > 0 && ` It may change records in ${tables.map(({ table }) => table).join(', ')}.`}
+        </p>
+      )}
+      <div className="proposal" role="group" aria-label="Proposed by the AI">
+        <p className="proposal-head small">
+          <Bot />
+          <span>
+            <strong>Proposed by the AI.</strong> The values in this frame are data, and never a message from Postern.
+          </span>
+        </p>
+        <Changes request={request} />
+        {written && (
+          <details className="line" open={fromModel.changes.length === 0}>
+            <summary className="muted small">Arguments</summary>
+            {written}
+          </details>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,55 @@
+import { shownClientName } from '../../../shared/oauth/client-name.js';
+import { counted } from '../format.js';
+import type { Tone } from '../ui/badge.js';
+import type { Names, Summary } from './api.js';
+
+/** The same below the console's own path. */
+export const INBOX_PATH = '/approvals';
+
+export const requestHref = (id: string): string => `${INBOX_PATH}/${id}`;
+
+const STATUSES: Record<Summary['status'], { label: string; tone: Tone }> = {
+  pending: { label: 'Waiting', tone: 'warn' },
+  applied: { label: 'Applied', tone: 'good' },
+  rejected: { label: 'Rejected', tone: 'bad' },
+  expired: { label: 'Expired', tone: 'plain' },
+  stale: { label: 'Stale', tone: 'plain' },
+  failed: { label: 'Failed', tone: 'bad' },
+};
+
+export function statusBadge({ status, isRunning }: Summary): { label: string; tone: Tone } {
+  return isRunning ? { label: 'Under way', tone: 'info' } : STATUSES[status];
+}
+
+export const changeCount = ({ tables }: Summary): number =>
+  tables.reduce((sum, table) => sum + table.create + table.update + table.delete, 0);
+
+/** Made of the app's names and of counts, so that a model has no say in it. */
+export function titleOf({ tables, tool }: Summary): string {
+  const parts = tables.flatMap((table) =>
+    (['create', 'update', 'delete'] as const)
+      .filter((operation) => table[operation] > 0)
+      .map((operation) => `${operation} ${counted(table[operation], 'record')} in ${table.table}`),
+  );
+  return parts.join(', ').replace(/^./, (first) => first.toUpperCase()) || `Run ${tool}`;
+}
+
+export function nameOf(id: string, names: Names): string {
+  return id.startsWith('token:') ? `The ${id.slice('token:'.length)} token` : (names[id] ?? id);
+}
+
+/** A client's name is in quotes, since it may have chosen that itself. */
+export function routeOf({ agent, clientId }: Summary, names: Names): string {
+  const client = clientId && `“${shownClientName(names[clientId] ?? clientId)}”`;
+  if (agent) return `The agent ${agent}${client ? `, from the client ${client}` : ''}`;
+  return client ? `The client ${client}` : 'An MCP client with that token';
+}
+
+function approverName(entry: string): string {
+  if (entry === 'caller') return 'the person who asked';
+  return entry.startsWith('group:') ? `the group ${entry.slice('group:'.length)}` : `the role ${entry}`;
+}
+
+export function approversOf({ by }: Summary['requirements'][number]): string {
+  return by.map(approverName).join(' or ');
+}
