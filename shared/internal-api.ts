@@ -1,5 +1,5 @@
 import type { Caller } from './caller.js';
-import type { LimitWindow } from './limit-keys.js';
+import type { WindowLimits } from './limit-keys.js';
 import type { Operation } from './operation.js';
 import type { ToolOptions } from './tools/compile.js';
 
@@ -31,7 +31,8 @@ export interface GatewaySettings {
   readonly audited: boolean;
   readonly tools: ToolOptions;
   /** A gateway of an earlier release leaves them out. */
-  readonly limits?: Readonly<Record<LimitWindow, number>> & {
+  readonly limits?: WindowLimits & {
+    readonly byRole?: Readonly<Record<string, WindowLimits>>;
     readonly tokens: readonly { readonly callerId: string; readonly limitKey: string }[];
   };
 }

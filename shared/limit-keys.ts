@@ -5,6 +5,7 @@ export const COUNTER_PREFIX = 'postern';
 
 export const LIMIT_WINDOWS = ['minute', 'day'] as const;
 export type LimitWindow = (typeof LIMIT_WINDOWS)[number];
+export type WindowLimits = Readonly<Record<LimitWindow, number>>;
 
 /** Each of a role's tokens has a quota of its own. */
 export function tokenLimitKey({ caller, digest }: StaticToken): string {

@@ -108,6 +108,13 @@ export function onlyReads({ kind }: Operation): boolean {
   return kind === 'read' || kind === 'list' || kind === 'query' || kind === 'whoami' || kind === 'approvals';
 }
 
+/** False for reads, for dry runs, and for fetching the rest of a run's output. */
+export function mayHaveEffects(operation: Operation): boolean {
+  if (operation.kind === 'batch') return !operation.dryRun;
+  if (operation.kind === 'bulk') return !isPlainObject(operation.args) || operation.args.dryRun !== true;
+  return isRun(operation) ? !fetchesOutput(operation.args) : !onlyReads(operation);
+}
+
 /** Whether a run's arguments only ask for the next part of an earlier output. Some models fill in every argument. */
 export function fetchesOutput(args: unknown): boolean {
   return isPlainObject(args) && (args.outputCursor ?? '') !== '';

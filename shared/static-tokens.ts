@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { tokenCaller, type Caller } from './caller.js';
 import { listSetting, type Environment } from './environment.js';
 import { SetupError } from './errors.js';
-import { didYouMean } from './suggest.js';
+import { roleInSetting, unknownRole } from './role-settings.js';
 
 export type TokenPrefix = 'MCP_TOKEN_' | 'API_TOKEN_';
 
@@ -42,7 +42,7 @@ export class StaticTokens {
       if (token.length < MIN_LENGTH) problems.add(`${setting}: must have ${MIN_LENGTH} characters or more`);
       else if (/[^!-~]/.test(token)) problems.add(`${setting}: must be printable ASCII with no spaces`);
       else if (twin) problems.add(`${setting}: has the same token as ${twin.setting}; all tokens must differ`);
-      const role = setting.slice(prefix.length).toLowerCase().replaceAll('_', '-');
+      const role = roleInSetting(prefix, setting);
       const digest = hash('sha256', token);
       this.#byDigest.set(digest, { setting, caller: tokenCaller(role), digest });
     }
@@ -62,7 +62,7 @@ export class StaticTokens {
   checkRoles(roles: readonly string[]): void {
     const problems = this.all
       .filter(({ caller }) => !roles.includes(caller.role))
-      .map(({ setting, caller: { role } }) => `${setting}: the app has no role "${role}".${didYouMean(role, roles)}`);
+      .map(({ setting, caller: { role } }) => unknownRole(setting, role, roles));
     if (problems.length > 0) throw new SetupError([...new Set(problems)].join('\n'));
   }
 }

@@ -77,3 +77,12 @@ groups:
         expr: increase(postern_housekeeping_failures_total[30m]) > 10
         labels: { severity: warning }
         annotations: { summary: 'The housekeeping task {{ $labels.task }} keeps failing' }
+      - alert: PosternApprovalsLate
+        expr: max by (job) (postern_approvals_late) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations: { summary: 'Requests for approval have used over half of their time' }
+      - alert: PosternApprovalMailFails
+        expr: increase(postern_approval_mails_total{outcome="failed"}[30m]) > 0
+        labels: { severity: warning }
+        annotations: { summary: 'Approvers are not getting their mail' }

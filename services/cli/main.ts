@@ -122,6 +122,18 @@ program
   .action(lazily(() => import('./commands/undo.js')));
 
 program
+  .command('pause <app>')
+  .description('stop all writes and runs by AI clients and agents; reads go on')
+  .option('--caller <id>', 'only those for this user id or email, service client or token:<role>')
+  .action(lazily(() => import('./commands/pause.js')));
+
+program
+  .command('resume <app>')
+  .description('lift the pause of everyone, or that of one caller')
+  .option('--caller <id>', 'as it was given to pause')
+  .action(lazily(() => import('./commands/resume.js')));
+
+program
   .command('audit <app>')
   .description('print the calls and changes of the audit trail, oldest first')
   .addOption(new Option('--format <format>', 'CSV or JSON lines').choices(['csv', 'jsonl']).default('csv'))

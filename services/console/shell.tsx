@@ -11,6 +11,7 @@ import { ConnectPage } from './connect.js';
 import { activityHref } from './links.js';
 import { OverviewPage } from './overview/page.js';
 import type { PageProps } from './page-props.js';
+import { PauseNotices } from './pause.js';
 import { RecordsPage } from './records/page.js';
 import { ToolsPage } from './tools/page.js';
 import { Account, Brand } from './ui/masthead.js';
@@ -53,6 +54,7 @@ export function Shell({ me }: Pick<PageProps, 'me'>): ReactNode {
         <Account name={me.name} />
       </header>
       <main id="main" tabIndex={-1}>
+        <PauseNotices />
         {page ? (
           <Loaded query={appQuery}>{(app) => <page.Page app={app} me={me} />}</Loaded>
         ) : (

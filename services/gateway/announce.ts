@@ -7,7 +7,7 @@ import { toolOptionsOf, type GatewayConfig } from './config.js';
 
 /** Only the console needs this, so a failure does not stop the start. */
 export async function announce(
-  { core, app }: Gateway,
+  { core, app, rateLimits }: Gateway,
   config: GatewayConfig,
   endpoint: URL,
   tokens: StaticTokens,
@@ -21,6 +21,7 @@ export async function announce(
       limits: {
         minute: config.MCP_RATE_LIMIT_PER_MINUTE,
         day: config.MCP_RATE_LIMIT_PER_DAY,
+        byRole: rateLimits.byRole,
         tokens: tokens.all.map((token) => ({ callerId: token.caller.id, limitKey: tokenLimitKey(token) })),
       },
     });

@@ -10,6 +10,7 @@ import { createExplainTool } from './core-client/explain.js';
 import { createToolSets } from './core-client/tool-sets.js';
 import { InFlight } from './limits/in-flight.js';
 import { createQuota, type Quota } from './limits/quota.js';
+import type { RateLimits } from './limits/rate-limits.js';
 import { createExchange, type Exchange } from './mcp/exchange.js';
 import { warnOfToolLists } from './tool-warnings.js';
 
@@ -18,6 +19,7 @@ export interface Gateway {
   readonly core: CoreConnection;
   readonly app: AppWatcher;
   readonly quota: Quota;
+  readonly rateLimits: RateLimits;
   readonly inFlight: InFlight;
   readonly exchange: Exchange;
   /** Lets the calls in flight finish and be audited, until `deadline`, then closes its connections. */
@@ -25,7 +27,11 @@ export interface Gateway {
 }
 
 /** Resolves once the core has answered, for which it waits up to `patienceMs`. */
-export async function assembleGateway(config: GatewayConfig, patienceMs: number): Promise<Gateway> {
+export async function assembleGateway(
+  config: GatewayConfig,
+  rateLimits: RateLimits,
+  patienceMs: number,
+): Promise<Gateway> {
   const redis = config.REDIS_URL === undefined ? undefined : await connectRedis(config.REDIS_URL);
   const core = await connectToCore(config.CORE_URL, config.CORE_SERVICE_SECRET);
   const disconnect = (): Promise<void> => {
@@ -37,11 +43,7 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
     throw error;
   });
 
-  const quota = createQuota(
-    { minute: config.MCP_RATE_LIMIT_PER_MINUTE, day: config.MCP_RATE_LIMIT_PER_DAY },
-    app,
-    redis,
-  );
+  const quota = createQuota(app, redis);
   const inFlight = new InFlight(config.MCP_MAX_IN_FLIGHT);
   const toolSets = createToolSets(core, app, toolOptionsOf(config));
   void warnOfToolLists(app.summary, toolSets);
@@ -49,6 +51,7 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
   const exchange = createExchange({
     app,
     quota,
+    rateLimits,
     inFlight,
     toolSets,
     runner: createCallRunner(
@@ -66,5 +69,5 @@ export async function assembleGateway(config: GatewayConfig, patienceMs: number)
     await disconnect();
   }
 
-  return { core, app, quota, inFlight, exchange, close };
+  return { core, app, quota, rateLimits, inFlight, exchange, close };
 }

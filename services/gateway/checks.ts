@@ -10,17 +10,20 @@ import { endpointUrl, type GatewayConfig } from './config.js';
 import { SECRET_REFUSED } from './core-client/app-watcher.js';
 import { connectToCore } from './core-client/connection.js';
 import { CoreFailure } from './core-client/link.js';
+import type { RateLimits } from './limits/rate-limits.js';
 
 export interface GatewaySetup {
   readonly config: GatewayConfig;
-  /** Throws a `SetupError` for a bad one. */
+  /** These two throw a `SetupError` for a bad setting. */
   readonly readTokens: () => StaticTokens;
+  readonly readRateLimits: () => RateLimits;
   /** The app of the core that starts with this gateway, or `remote` for a core at `CORE_URL`. Absent if it has errors. */
   readonly app: AppRoles | 'remote' | undefined;
 }
 
-async function* tryAuthentication({ config, readTokens }: GatewaySetup, app: AppRoles): Findings {
+async function* tryAuthentication({ config, readTokens, readRateLimits }: GatewaySetup, app: AppRoles): Findings {
   if (!config.MCP_ENABLED) return yield warning('MCP is off. Set MCP_ENABLED=true to serve tools.');
+  readRateLimits().checkRoles(app.roles);
   const tokens = readTokens();
   if (config.MCP_TRANSPORT === 'stdio') {
     tokens.checkRoles(app.roles);

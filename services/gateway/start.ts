@@ -10,17 +10,19 @@ import { createAuthenticator } from './auth/strategy.js';
 import { requireTokens, stdioPrincipal } from './auth/token-authenticator.js';
 import { endpointUrl, readGatewayConfig, type GatewayConfig } from './config.js';
 import { disabledApp, gatewayApp } from './http/app.js';
+import { RateLimits } from './limits/rate-limits.js';
 import { bridgeStdio } from './stdio/bridge.js';
 
 /** A client that launched us is waiting, and nothing else would notice that it has given up. */
 const STDIO_PATIENCE_MS = 30_000;
 
-async function startStdio(config: GatewayConfig, tokens: StaticTokens): Promise<Service> {
+async function startStdio(config: GatewayConfig, tokens: StaticTokens, rateLimits: RateLimits): Promise<Service> {
   if (!config.MCP_ENABLED) throw new SetupError('MCP_ENABLED: must be true for MCP_TRANSPORT=stdio');
   const principal = stdioPrincipal(tokens, config.MCP_STDIO_ROLE);
-  const gateway = await assembleGateway(config, STDIO_PATIENCE_MS);
+  const gateway = await assembleGateway(config, rateLimits, STDIO_PATIENCE_MS);
   try {
     tokens.checkRoles(gateway.app.summary.roles);
+    rateLimits.checkRoles(gateway.app.summary.roles);
   } catch (error) {
     await gateway.close(0);
     throw error;
@@ -38,7 +40,7 @@ async function startStdio(config: GatewayConfig, tokens: StaticTokens): Promise<
   };
 }
 
-async function startHttp(config: GatewayConfig, tokens: StaticTokens): Promise<Service> {
+async function startHttp(config: GatewayConfig, tokens: StaticTokens, rateLimits: RateLimits): Promise<Service> {
   if (config.MCP_ENABLED && config.MCP_AUTH_STRATEGY === 'token') requireTokens(tokens);
   const server = await listen({
     host: config.GATEWAY_HOST,
@@ -60,8 +62,9 @@ async function startHttp(config: GatewayConfig, tokens: StaticTokens): Promise<S
   }
 
   try {
-    gateway = await assembleGateway(config, Infinity);
+    gateway = await assembleGateway(config, rateLimits, Infinity);
     const { core, app } = gateway;
+    rateLimits.checkRoles(app.summary.roles);
     const endpoint = endpointUrl(config, server.url);
     const authenticator = await createAuthenticator({ config, tokens, core, app, endpoint });
     await announce(gateway, config, endpoint, tokens);
@@ -87,6 +90,7 @@ export function requireRedis({ REDIS_URL }: GatewayConfig): void {
 export async function startGateway(environment: Environment, { standalone = false } = {}): Promise<Service> {
   const config = readGatewayConfig(environment);
   const tokens = new StaticTokens('MCP_TOKEN_', environment);
+  const rateLimits = new RateLimits(config, environment);
   if (!standalone) requireRedis(config);
-  return (config.MCP_TRANSPORT === 'stdio' ? startStdio : startHttp)(config, tokens);
+  return (config.MCP_TRANSPORT === 'stdio' ? startStdio : startHttp)(config, tokens, rateLimits);
 }

@@ -12,8 +12,9 @@ test("a burst that one replica's minute refuses does not make another's day refu
   async function replica() {
     const redis = await connectRedis(url, { timeoutMs: 30_000 });
     onTestFinished(() => redis.disconnect());
-    const quota = createQuota({ minute: 6, day: 10 }, { summary: { name: 'shop' } } as any, redis);
-    return (count: number) => Array.from({ length: count }, () => quota.charge({ key: 'caller', cost: 1 }));
+    const quota = createQuota({ summary: { name: 'shop' } } as any, redis);
+    return (count: number) =>
+      Array.from({ length: count }, () => quota.charge({ key: 'caller', limits: { minute: 6, day: 10 }, cost: 1 }));
   }
   const [first, second] = [await replica(), await replica()];
   await Promise.all(first(2));

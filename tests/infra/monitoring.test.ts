@@ -99,6 +99,8 @@ describe.skipIf(!folder)('promtool', () => {
       PosternPoolWaits: slow('postern_database_pool_wait_seconds', '0.5', '1'),
       PosternEventLoopLag: [['nodejs_eventloop_lag_p99_seconds{job="postern-core"}', ONE, ZERO]],
       PosternReloadFailed: [['postern_app_reloads_total{outcome="failed"}', RISING, ONE]],
+      PosternApprovalsLate: [['postern_approvals_late', ONE, ZERO]],
+      PosternApprovalMailFails: [['postern_approval_mails_total{outcome="failed"}', RISING, ONE]],
       PosternHousekeepingFails: [['postern_housekeeping_failures_total', RISING, ONE]],
     };
     const tests = rules.flatMap(({ alert }) =>

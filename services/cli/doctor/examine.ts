@@ -8,6 +8,7 @@ import { noticesOf } from '../../core/notices.js';
 import { partsOf, type WiredApp } from '../../core/wiring.js';
 import { gatewayChecks, type GatewaySetup } from '../../gateway/checks.js';
 import { gatewaySettings } from '../../gateway/config.js';
+import { RateLimits } from '../../gateway/limits/rate-limits.js';
 import { requireRedis } from '../../gateway/start.js';
 import { DataFolder, newSecret } from '../data-folder.js';
 import { withDefaults } from '../with-defaults.js';
@@ -78,7 +79,9 @@ async function checksOfGateway(
   if (app === 'remote' && !review.invalid.has('REDIS_URL')) await review.check(() => requireRedis(config));
   const readTokens = (): StaticTokens => new StaticTokens('MCP_TOKEN_', environment);
   await review.check(readTokens);
-  return gatewayChecks({ config, readTokens, app });
+  const readRateLimits = (): RateLimits => new RateLimits(config, environment);
+  await review.check(readRateLimits);
+  return gatewayChecks({ config, readTokens, readRateLimits, app });
 }
 
 /** Tries all that the settings name. They may be a core's, a gateway's, or those of both. */

@@ -1,11 +1,12 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { requestTitle } from '../../../shared/request-title.js';
 import { MoreButton } from '../access/more-button.js';
 import { dayAndTime } from '../format.js';
 import { Badge } from '../ui/badge.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { useRequests } from './use-requests.js';
-import { nameOf, requestHref, statusBadge, titleOf } from './words.js';
+import { nameOf, requestHref, statusBadge } from './words.js';
 
 /** Every request that this person made or may decide, newest first. */
 export function History(): ReactNode {
@@ -20,7 +21,7 @@ export function History(): ReactNode {
             return (
               <Link key={request.id} className="line past-request" href={requestHref(request.id)}>
                 <span className="grow">
-                  <strong className="clip">{titleOf(request)}</strong>
+                  <strong className="clip">{requestTitle(request)}</strong>
                   <span className="clip muted small">
                     {dayAndTime(request.createdAt)} · {nameOf(request.requester.id, names)}
                   </span>

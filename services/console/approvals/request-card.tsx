@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useId, type ReactNode } from 'react';
 import { Link } from 'wouter';
+import { requestTitle } from '../../../shared/request-title.js';
 import { statusOf } from '../api.js';
 import { count, dayAndTime } from '../format.js';
 import { Badge } from '../ui/badge.js';
@@ -10,7 +11,7 @@ import { DecideButtons } from './decide-buttons.js';
 import { Outcome } from './outcome.js';
 import { Proposal } from './proposal.js';
 import type { Decisions } from './use-decisions.js';
-import { approversOf, nameOf, requestHref, routeOf, statusBadge, titleOf } from './words.js';
+import { approversOf, nameOf, requestHref, routeOf, statusBadge } from './words.js';
 
 const POLL_MS = 3000;
 const FIRST_CHANGES = { inList: 5, alone: 50 };
@@ -82,14 +83,16 @@ function Card({ request, decisions, activityOf, inList }: RequestCardProps & { r
           <label className="row check">
             <input
               type="checkbox"
-              aria-label={`Select: ${titleOf(request)}`}
+              aria-label={`Select: ${requestTitle(request)}`}
               disabled={!canDecide}
               checked={inList.isSelected}
               onChange={({ target }) => inList.onSelect?.(target.checked)}
             />
           </label>
         )}
-        <h2 id={titleId}>{inList ? <Link href={requestHref(id)}>{titleOf(request)}</Link> : titleOf(request)}</h2>
+        <h2 id={titleId}>
+          {inList ? <Link href={requestHref(id)}>{requestTitle(request)}</Link> : requestTitle(request)}
+        </h2>
         <Badge tone={tone}>{label}</Badge>
       </div>
       <div className="stack request-body">

@@ -1,5 +1,4 @@
 import { shownClientName } from '../../../shared/oauth/client-name.js';
-import { counted } from '../format.js';
 import type { Tone } from '../ui/badge.js';
 import type { Names, Summary } from './api.js';
 
@@ -23,16 +22,6 @@ export function statusBadge({ status, isRunning }: Summary): { label: string; to
 
 export const changeCount = ({ tables }: Summary): number =>
   tables.reduce((sum, table) => sum + table.create + table.update + table.delete, 0);
-
-/** Made of the app's names and of counts, so that a model has no say in it. */
-export function titleOf({ tables, tool }: Summary): string {
-  const parts = tables.flatMap((table) =>
-    (['create', 'update', 'delete'] as const)
-      .filter((operation) => table[operation] > 0)
-      .map((operation) => `${operation} ${counted(table[operation], 'record')} in ${table.table}`),
-  );
-  return parts.join(', ').replace(/^./, (first) => first.toUpperCase()) || `Run ${tool}`;
-}
 
 export function nameOf(id: string, names: Names): string {
   return id.startsWith('token:') ? `The ${id.slice('token:'.length)} token` : (names[id] ?? id);

@@ -8,6 +8,7 @@ import { UndoDialog, type UndoRequest } from '../activity/undo-dialog.js';
 import { admin, type Outputs } from '../api.js';
 import { activityHref, callerHref } from '../links.js';
 import type { PageProps } from '../page-props.js';
+import { PauseButton } from '../pause.js';
 import { AuditNotice } from '../ui/audit-notice.js';
 import { PageHead } from '../ui/page-head.js';
 import { PeriodChoice, periodOf, type Period } from '../ui/period-choice.js';
@@ -52,6 +53,7 @@ function CallerReport({ report, chosen, me }: { report: Report; chosen: Chosen }
             Undo changes…
           </button>
         )}
+        {callerId && <PauseButton caller={{ id: callerId, name: callerName ?? callerId }} />}
         {callerId && me.hasAttributes && <AttributesButton user={callerId} label={callerName ?? callerId} />}
         {callerId && client && (
           <>

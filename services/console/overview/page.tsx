@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import { admin } from '../api.js';
 import { count, duration, recentTime } from '../format.js';
 import { activityHref } from '../links.js';
+import { PauseButton } from '../pause.js';
 import { AuditNotice } from '../ui/audit-notice.js';
 import { PageHead } from '../ui/page-head.js';
 import { PeriodChoice, periodOf } from '../ui/period-choice.js';
@@ -41,7 +42,10 @@ export function OverviewPage(): ReactNode {
   return (
     <div className="page">
       <PageHead title="Overview" about="Tool calls over time, and the state of what Postern depends on.">
-        <PeriodChoice value={period} onChange={(period) => setParams({ period })} />
+        <div className="row wrap">
+          <PauseButton />
+          <PeriodChoice value={period} onChange={(period) => setParams({ period })} />
+        </div>
       </PageHead>
       <AuditNotice />
       <Health query={health} isStale={isSilent} />

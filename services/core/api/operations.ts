@@ -1,6 +1,7 @@
 import { LIMITS } from '../../../shared/limits.js';
 import {
   isRun,
+  mayHaveEffects,
   onlyReads,
   type Operation,
   type OperationResult,
@@ -15,6 +16,7 @@ import type { Perform } from '../features/approvals/apply.js';
 import { executeApprovals } from '../features/approvals/own-requests.js';
 import { supervise } from '../features/approvals/supervise.js';
 import { executeRun } from '../features/automations/execute-run.js';
+import { refuseIfPaused } from '../features/pause/pauses.js';
 import type { ApiContext } from './context.js';
 
 const executeRunnable = operationExecutor((context: ApiContext, operation: RunOperation) => {
@@ -33,7 +35,10 @@ function dispatch(context: ApiContext, operation: Operation): Promise<OperationR
 /** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */
 export function execute(context: ApiContext, operation: Operation): Promise<OperationResult> {
   if (!isCausedByAi(context.origin) || onlyReads(operation)) return dispatch(context, operation);
-  return supervise(context, operation, (supervised) => dispatch(supervised, operation));
+  return supervise(context, operation, async (supervised) => {
+    if (mayHaveEffects(operation)) await refuseIfPaused(supervised);
+    return dispatch(supervised, operation);
+  });
 }
 
 /** An approved call takes the same way as when it was new. */

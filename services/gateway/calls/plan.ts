@@ -4,6 +4,7 @@ import { invalidInput, PosternError } from '../../../shared/errors.js';
 import type { ToolSet } from '../../../shared/tools/compile.js';
 import { UnknownToolError } from '../../../shared/tools/read-call.js';
 import type { ResolvedOperation } from '../../../shared/tools/tool.js';
+import type { RoleLimits } from '../limits/rate-limits.js';
 import type { CallResult, ToolCall } from './call.js';
 
 /** What a call asks for and what it costs. A call in a rejected request has neither `work` nor `result`. */
@@ -40,20 +41,22 @@ function holdsInfinity(value: unknown): boolean {
 }
 
 /** Each write of a batch is charged, audited and recorded as a call of its own. */
-function planWork(call: ToolCall, work: ResolvedOperation, maxCost: number): Plan {
+function planWork(call: ToolCall, work: ResolvedOperation, limits: RoleLimits): Plan {
   const { operation } = work;
   if (operation.kind !== 'batch') return withWork(call, work, 1);
   const size = operation.calls.length;
+  const window = limits.day < limits.minute ? 'day' : 'minute';
+  const maxCost = limits[window];
   if (size > maxCost) {
     const message = `A batch of ${size} calls can never fit your rate limit. Send at most ${maxCost} at a time.`;
-    const rule = `MCP_RATE_LIMIT_PER_MINUTE or MCP_RATE_LIMIT_PER_DAY is ${maxCost} on the gateway.`;
+    const rule = `${limits.settings[window]} is ${maxCost} on the gateway.`;
     return withResult(call, invalidInput(message, 'calls').deniedBy(rule).failure, 0);
   }
   const calls = operation.calls.map((inner) => ({ ...inner, callId: newCallId(call.createdAt) }));
   return withWork(call, { ...work, operation: { ...operation, calls } }, size);
 }
 
-export function planCall(call: ToolCall, tools: ToolSet, maxCost: number): Plan {
+export function planCall(call: ToolCall, tools: ToolSet, limits: RoleLimits): Plan {
   try {
     const resolution = tools.resolve(call.name, call.params.arguments);
     if (!resolution) {
@@ -63,7 +66,7 @@ export function planCall(call: ToolCall, tools: ToolSet, maxCost: number): Plan 
     if (resolution.kind === 'answer') return withResult(call, { json: resolution.json, recordIds: [] });
     if (holdsInfinity(resolution.args))
       throw invalidInput('A number in the arguments is too large. Send it as a string.');
-    return planWork(call, resolution, maxCost);
+    return planWork(call, resolution, limits);
   } catch (error) {
     if (!(error instanceof PosternError)) throw error;
     const plan = withResult(call, error.failure);

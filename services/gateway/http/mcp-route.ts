@@ -11,6 +11,7 @@ import { bearerToken } from '../../../shared/static-tokens.js';
 import type { Authenticator, Principal } from '../auth/authenticator.js';
 import { slotsFor, type InFlight } from '../limits/in-flight.js';
 import type { Quota } from '../limits/quota.js';
+import type { RateLimits } from '../limits/rate-limits.js';
 import type { Exchange } from '../mcp/exchange.js';
 import { parseMessage, TOO_LARGE, unreadable, type McpHeaders, type Parsed } from '../mcp/message.js';
 import { errorReply, overloadedReply, RPC, unavailableReply } from '../mcp/reply.js';
@@ -31,11 +32,15 @@ const unauthenticated = new Counter({
 export interface RouteParts {
   readonly exchange: Exchange;
   readonly quota: Quota;
+  readonly rateLimits: RateLimits;
   readonly inFlight: InFlight;
 }
 
 /** The MCP endpoint. Every tool call passes here, so it uses nothing of Express and sets no timer. */
-export function mcpRoute(authenticator: Authenticator, { exchange, quota, inFlight }: RouteParts): RequestListener {
+export function mcpRoute(
+  authenticator: Authenticator,
+  { exchange, quota, rateLimits, inFlight }: RouteParts,
+): RequestListener {
   /** A large upload, or one of unknown size, holds slots while it arrives. Returns the function that frees them. */
   function holdUpload({ limitKey }: Principal, request: IncomingMessage, slots: number): (() => void) | undefined {
     if (!inFlight.enter(limitKey, slots)) return undefined;
@@ -90,7 +95,9 @@ export function mcpRoute(authenticator: Authenticator, { exchange, quota, inFlig
     if (!principal || isAuthFailure(principal)) {
       void delayRejection(request).then(() => refuse(principal, request, response));
     } else if (request.method !== 'POST') {
-      void quota.charge({ key: principal.limitKey, cost: 0 }).then((status) => sendReply(response, POST_ONLY, status));
+      void quota
+        .charge({ key: principal.limitKey, limits: rateLimits.of(principal.caller.role), cost: 0 })
+        .then((status) => sendReply(response, POST_ONLY, status));
     } else if (!request.destroyed) post(principal, request, response);
   }
 

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
 import { RateLimiterMemory, RateLimiterRedis, type RateLimiterAbstract, RateLimiterRes } from 'rate-limiter-flexible';
 import { groupByTurn } from '../../../shared/group-by-turn.js';
-import { COUNTER_PREFIX, countersOf, type LimitWindow } from '../../../shared/limit-keys.js';
+import { COUNTER_PREFIX, countersOf, type LimitWindow, type WindowLimits } from '../../../shared/limit-keys.js';
 import { sendTogether, type RedisClient } from '../../../shared/redis.js';
 import type { AppWatcher } from '../core-client/app-watcher.js';
 import { fallback } from '../fallback.js';
@@ -14,6 +14,8 @@ const SECONDS = { minute: 60, day: 86_400 } as const;
 
 export interface Charge {
   readonly key: string;
+  /** Those of the caller's role as it is now. The counts outlast a change of role. */
+  readonly limits: WindowLimits;
   /** Admitted whole or not at all. A cost of 0 only reads the counts. */
   readonly cost: number;
 }
@@ -35,8 +37,6 @@ export interface QuotaStatus {
 }
 
 export interface Quota {
-  /** The largest cost that could ever be admitted. */
-  readonly maxCost: number;
   charge(charge: Charge): Promise<QuotaStatus>;
   /** Whether the caller was far from its limits a moment ago. It promises nothing. */
   isFarFromLimit(key: string): boolean;
@@ -56,11 +56,7 @@ const throttled = new Counter({
 
 const sum = (costs: readonly number[]): number => costs.reduce((total, cost) => total + cost, 0);
 
-export function createQuota(
-  limits: Record<LimitWindow, number>,
-  app: AppWatcher,
-  redis: RedisClient | undefined,
-): Quota {
+export function createQuota(app: AppWatcher, redis: RedisClient | undefined): Quota {
   // The limiters only count (`penalty` never refuses). Each key has its own duration, and `judge` holds the limits.
   const counting = { keyPrefix: COUNTER_PREFIX, points: 1, duration: 1 };
   const local = new RateLimiterMemory(counting);
@@ -87,8 +83,7 @@ export function createQuota(
   }
 
   /** Admits, in order, each cost that still fits. */
-  function judge(window: LimitWindow, costs: readonly number[], { result }: Count): QuotaStatus[] {
-    const limit = limits[window];
+  function judge(window: LimitWindow, limit: number, costs: readonly number[], { result }: Count): QuotaStatus[] {
     const resetSeconds = Math.max(1, Math.ceil(result.msBeforeNext / 1000));
     let remaining = Math.max(0, limit - (result.consumedPoints - sum(costs)));
     return costs.map((cost) => {
@@ -116,7 +111,7 @@ export function createQuota(
   }
 
   async function chargeGroup(charges: QueuedCharge[]): Promise<QuotaStatus[]> {
-    const caller = charges[0]!.key;
+    const { key: caller, limits } = charges[0]!;
     const key = countersOf(app.summary.name, caller);
     const costs = charges.map(({ cost }) => cost);
     const total = sum(costs);
@@ -125,7 +120,7 @@ export function createQuota(
     const addedToMinute = add(`${key}:minute`, total, SECONDS.minute, shared ?? local);
     const addedToDay = charges.every(({ isFar }) => isFar) ? addToDay(total, shared ?? local) : undefined;
     const minute = await addedToMinute;
-    const byMinute = judge('minute', costs, minute);
+    const byMinute = judge('minute', limits.minute, costs, minute);
     // The day is charged only for what the minute admitted, or refused calls would spend it.
     const dayCosts = costs.map((cost, index) => (byMinute[index]!.admitted ? cost : 0));
     const dayTotal = sum(dayCosts);
@@ -134,7 +129,7 @@ export function createQuota(
     margins.set(caller, {
       left: Math.min(limits.minute / 2 - minute.result.consumedPoints, limits.day / 2 - day.result.consumedPoints),
     });
-    const statuses = judge('day', dayCosts, day).map((ofDay, index) => {
+    const statuses = judge('day', limits.day, dayCosts, day).map((ofDay, index) => {
       const ofMinute = byMinute[index]!;
       if (!ofMinute.admitted) return costs[index]! > ofDay.remaining ? { ...ofDay, admitted: false } : ofMinute;
       return !ofDay.admitted || ofDay.remaining < ofMinute.remaining ? ofDay : ofMinute;
@@ -153,12 +148,16 @@ export function createQuota(
   const chargeGrouped = groupByTurn(chargeGroup, { maxSize: MAX_GROUP, keyOf: ({ key }) => key });
 
   return {
-    maxCost: Math.min(limits.minute, limits.day),
     isFarFromLimit,
     charge(charge) {
       const margin = margins.get(charge.key);
       if (margin) margin.left -= charge.cost;
-      return chargeGrouped({ key: charge.key, cost: charge.cost, isFar: isFarFromLimit(charge.key) });
+      return chargeGrouped({
+        key: charge.key,
+        limits: charge.limits,
+        cost: charge.cost,
+        isFar: isFarFromLimit(charge.key),
+      });
     },
   };
 }

@@ -10,6 +10,7 @@ import type { AppWatcher } from '../core-client/app-watcher.js';
 import type { ToolSets } from '../core-client/tool-sets.js';
 import { slotsFor, type InFlight } from '../limits/in-flight.js';
 import type { Quota, QuotaStatus } from '../limits/quota.js';
+import type { RateLimits } from '../limits/rate-limits.js';
 import { directReply, encodedToolList } from './direct-reply.js';
 import { methodOf } from './message.js';
 import {
@@ -40,6 +41,7 @@ export interface ExchangeParts {
   readonly app: AppWatcher;
   readonly toolSets: ToolSets;
   readonly quota: Quota;
+  readonly rateLimits: RateLimits;
   readonly inFlight: InFlight;
   readonly runner: CallRunner;
   readonly audit: Audit;
@@ -52,7 +54,7 @@ export type Send = (reply: Reply, status?: QuotaStatus) => Promise<void> | undef
 export type Exchange = (request: McpRequest, send: Send) => Promise<void>;
 
 /** Every request goes through plan, charge, run and audit, and counts as in flight until its reply is sent. */
-export function createExchange({ app, toolSets, quota, inFlight, runner, audit }: ExchangeParts): Exchange {
+export function createExchange({ app, toolSets, quota, rateLimits, inFlight, runner, audit }: ExchangeParts): Exchange {
   async function exchange(request: McpRequest, send: Send): Promise<void> {
     const { principal, parsed, bytes } = request;
     const { caller, limitKey } = principal;
@@ -64,9 +66,10 @@ export function createExchange({ app, toolSets, quota, inFlight, runner, audit }
     try {
       const found = needsTools(parsed) || isHandshake(parsed) ? toolSets(caller) : undefined;
       const tools = found instanceof Promise ? await found.catch(() => undefined) : found;
-      const planned = planRequest(request, tools, quota.maxCost);
+      const limits = rateLimits.of(caller.role);
+      const planned = planRequest(request, tools, limits);
 
-      const charging = quota.charge({ key: limitKey, cost: planned.cost });
+      const charging = quota.charge({ key: limitKey, limits, cost: planned.cost });
       startedRead = readWhileCharging(planned);
       const status = await charging;
 
@@ -127,7 +130,7 @@ export function createExchange({ app, toolSets, quota, inFlight, runner, audit }
       outcome: 'rate_limited',
       error_code: 'rate_limited',
       error_message: overLimitText(status),
-      reason: `MCP_RATE_LIMIT_PER_${status.window.toUpperCase()} is ${status.limit} on the gateway.`,
+      reason: `${rateLimits.of(principal.caller.role).settings[status.window]} is ${status.limit} on the gateway.`,
       call_count: cost,
     };
     if (status.isFirstThrottled) await audit.record(plan, ending);

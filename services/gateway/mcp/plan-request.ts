@@ -3,6 +3,7 @@ import type { ToolSet } from '../../../shared/tools/compile.js';
 import type { Principal } from '../auth/authenticator.js';
 import { newCall } from '../calls/call.js';
 import { emptyPlan, planCall, type Plan } from '../calls/plan.js';
+import type { RoleLimits } from '../limits/rate-limits.js';
 import { isNotification, methodOf, paramsOf, type McpHeaders, type Parsed } from './message.js';
 import { unavailableReply, type Reply } from './reply.js';
 
@@ -51,7 +52,7 @@ function addCost(total: number, { message, plan }: Part): number {
 }
 
 /** Finds out what a request asks for and what it costs, and does none of it. */
-export function planRequest(request: McpRequest, tools: ToolSet | undefined, maxCost: number): PlannedRequest {
+export function planRequest(request: McpRequest, tools: ToolSet | undefined, limits: RoleLimits): PlannedRequest {
   const { principal, parsed, bytes } = request;
   const messages: unknown[] = Array.isArray(parsed.message)
     ? parsed.message.slice(0, LIMITS.batchCalls)
@@ -59,7 +60,7 @@ export function planRequest(request: McpRequest, tools: ToolSet | undefined, max
   const parts = messages.map((message): Part => {
     if (methodOf(message) !== 'tools/call') return { message, plan: undefined };
     const call = newCall(principal.caller, paramsOf(message), bytes);
-    return { message, plan: tools ? planCall(call, tools, maxCost) : emptyPlan(call) };
+    return { message, plan: tools ? planCall(call, tools, limits) : emptyPlan(call) };
   });
   const rejection = !tools && needsTools(parsed) ? unavailableReply(NO_CATALOG, parsed.message) : parsed.rejection;
   return { request, parts, cost: rejection ? 1 : parts.reduce(addCost, 0), tools, rejection };

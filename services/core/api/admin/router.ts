@@ -16,6 +16,7 @@ import { traffic } from '../console/traffic.js';
 import { adminProcedure, router } from '../procedures/trpc.js';
 import { accessRouters } from './access-router.js';
 import { eraseRouter } from './erase-router.js';
+import { pausesRouter } from './pauses-router.js';
 import { queryAs } from './query-as.js';
 import { undoRouter } from './undo-router.js';
 
@@ -27,6 +28,7 @@ export const adminRouter = router({
   }),
   undo: undoRouter,
   erase: eraseRouter,
+  pauses: pausesRouter,
   query: queryAs,
   ...accessRouters,
   me: adminProcedure.query(async ({ ctx: { caller, app, core } }) => ({

@@ -6,9 +6,11 @@ import {
   LIMIT_WINDOWS,
   oauthLimitKey,
   type LimitWindow,
+  type WindowLimits,
 } from '../../../../shared/limit-keys.js';
 import { claimText } from '../../../../shared/oauth/token-identity.js';
 import { adminProcedure } from '../procedures/trpc.js';
+import { rolesOf } from './caller-roles.js';
 import { readGatewaySettings } from './gateway-settings.js';
 
 const MOST_CALLERS = 10;
@@ -42,20 +44,24 @@ export const limitUse = adminProcedure.input(limitsInput).query(async ({ ctx: { 
   if (!redis) return { unknown: 'no-redis' };
   const counters = new RateLimiterRedis({ keyPrefix: COUNTER_PREFIX, points: 1, duration: 1, storeClient: redis });
 
-  const useOf = async (limitKey: string, window: LimitWindow): Promise<WindowUse> => {
+  const useOf = async (limitKey: string, ofRole: WindowLimits, window: LimitWindow): Promise<WindowUse> => {
     const count = await counters.get(`${countersOf(core.app.name, limitKey)}:${window}`);
-    const limit = limits[window];
+    const limit = ofRole[window];
     // A counter goes on past its limit, with the calls that were refused.
     const used = Math.min(count?.consumedPoints ?? 0, limit);
     return { window, limit, used, resetSeconds: count && Math.ceil(count.msBeforeNext / 1000) };
   };
 
+  const callerIds = input.callers.map(({ callerId }) => callerId);
+  const byRole = new Map(Object.entries(limits.byRole ?? {}));
+  const roles = byRole.size > 0 ? await rolesOf(core, callerIds) : undefined;
   const quotas = input.callers.flatMap(({ callerId, clientId }) => {
+    const ofRole = byRole.get(roles?.get(callerId) ?? '') ?? limits;
     const tokens = limits.tokens.filter((token) => token.callerId === callerId).map(({ limitKey }) => limitKey);
     return (tokens.length > 0 ? tokens : [oauthLimitKey(callerId, clientId ?? undefined)]).map(async (limitKey) => ({
       callerId,
       clientId,
-      windows: await Promise.all(LIMIT_WINDOWS.map((window) => useOf(limitKey, window))),
+      windows: await Promise.all(LIMIT_WINDOWS.map((window) => useOf(limitKey, ofRole, window))),
     }));
   });
   try {

@@ -23,6 +23,7 @@ import type { Call } from '../approvals/model.js';
 import { executeApprovals } from '../approvals/own-requests.js';
 import { reviewOf } from '../approvals/review.js';
 import { supervise } from '../approvals/supervise.js';
+import { refuseIfPaused } from '../pause/pauses.js';
 import { LONGEST_CHAT_MS, type AgentContext } from './context.js';
 import type { Agent } from './model.js';
 import { callOutside } from './outside/call.js';
@@ -161,6 +162,8 @@ export class Toolbox {
     const plan = { requirements: applies ? [approval.requirement] : [], definition };
     return (context, signal) =>
       supervise({ ...context, origin: this.origin }, call, async (inner) => {
+        // An outside tool, which alone has a definition, may write whatever its hints say.
+        if (canBeTried || definition) await refuseIfPaused(inner);
         if (canBeTried) reviewOf(inner)!.expect(plan);
         else await reviewOf(inner)!.clearInAdvance({ ...plan, tables: [], timeoutMs: LONGEST_CHAT_MS });
         return work(inner, signal);

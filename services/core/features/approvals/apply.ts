@@ -8,6 +8,7 @@ import { toPosternError } from '../../data/records/database-errors.js';
 import { Reads } from '../../data/records/reads.js';
 import { callerNow } from '../identity/caller-now.js';
 import type { IdentityCore } from '../identity/context.js';
+import { PausedError } from '../pause/pauses.js';
 import { spend } from './budgets.js';
 import { changesMade } from './changes.js';
 import { areCovered } from './matching.js';
@@ -100,6 +101,11 @@ function endingOf(error: PosternError): Transition | undefined {
 }
 
 function stillWaiting(error: PosternError): PosternError {
+  if (error instanceof PausedError)
+    return new PosternError(
+      error.code,
+      'An admin has paused AI writes, so the request still waits. Approve it once they are resumed.',
+    );
   const cause =
     error.code === 'limit_reached' ? "The requester's limit is used up" : 'It could not be applied just now';
   const advice = /Try again (now|in \d).*$/.exec(error.message)?.[0] ?? 'Try again later.';

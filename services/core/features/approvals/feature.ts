@@ -5,6 +5,7 @@ import type { AuditSettings } from '../audit/context.js';
 import type { Feature } from '../feature.js';
 import { sweepSpends } from './budgets.js';
 import { approvalSettings } from './context.js';
+import { exportApprovalMetrics } from './metrics.js';
 import { closeOverdue } from './store.js';
 import { APPROVAL_TABLES, BUDGET_TABLES, createApprovalTables } from './tables.js';
 
@@ -30,4 +31,5 @@ export const approvals = {
     },
     { name: 'budget_spends', run: sweepSpends },
   ],
+  start: ({ database }) => exportApprovalMetrics(database),
 } satisfies Feature<Core<AuditSettings>>;

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import sortKeys from 'sort-keys';
 import { PosternError, type ErrorBody } from '../../../../shared/errors.js';
 import { appToolName, runnableToolName, tableToolName } from '../../../../shared/tools/names.js';
@@ -11,6 +12,9 @@ import type { Call, Change, Proposal } from './model.js';
 import { IS_PENDING, requestRows } from './store.js';
 
 export const APPROVALS_PATH = '/approvals';
+
+/** Tells of each request that this process has stored. */
+export const newRequests = new EventEmitter<{ held: [] }>();
 
 const CHANGES_AT_ONCE = 2500;
 
@@ -139,6 +143,7 @@ export async function hold(context: ApprovalContext, call: Call, proposal: Propo
   const request = await inTransaction({ ...context, oversight: undefined }, (inner) =>
     findOrInsert(inner, repeatable(call), proposal),
   );
+  if (request.isNew) newRequests.emit('held');
   const sources = proposal.requirements.map(({ source }) => source).join(' and ');
   return new ApprovalPendingError(context, request).deniedBy(
     `${request.isNew ? 'It is held' : `It repeats request ${request.id}, which is held`} by ${sources}.`,

@@ -4,6 +4,7 @@ import type { CallContext, TransactionContext } from '../../data/context.js';
 import type { LoggedWrite, Oversight, WriteLog } from '../../data/oversight.js';
 import type { Transaction } from '../../database/database.js';
 import type { Requirement } from '../../model/app.js';
+import { refuseIfPaused } from '../pause/pauses.js';
 import { isBudgeted, spend } from './budgets.js';
 import { areCovered, matchedRequirements, standingWrites } from './matching.js';
 import type { Proposal, TableSummary } from './model.js';
@@ -80,6 +81,9 @@ export abstract class Review implements Oversight {
   async beforeCommit(transaction: Transaction, log: WriteLog): Promise<void> {
     const mayMatter = this.seesEveryWrite || log.writes.some(isBudgeted) || matchedRequirements(log).length > 0;
     const context = { ...this.context, transaction };
+    // A long transaction may have begun before the pause.
+    if (log.writes.length > 0)
+      await (this.#isCleared ? refuseIfPaused(context) : this.#noting(refuseIfPaused(context)));
     const writes = mayMatter && log.writes.length > 0 ? await standingWrites(context, log.writes) : [];
     if (writes.length === 0 && transaction !== this.#whole) return;
     const matched = matchedRequirements({ ...log, writes });

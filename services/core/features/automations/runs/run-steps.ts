@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PosternError } from '../../../../../shared/errors.js';
 import { storableJson } from '../../../../../shared/storable-event.js';
+import { isCausedByAi } from '../../../data/origin.js';
 import { readCallerValue } from '../../../data/records/caller-values.js';
 import { toPosternError } from '../../../data/records/database-errors.js';
 import { OutcomeUnknownError, OutOfTimeError } from '../../../database/connection.js';
 import type { Frame, Runnable, Step } from '../model.js';
 import { atomically } from '../records/target.js';
 import { OutboundError } from '../../outbound/outbound-error.js';
+import { PausedError, refuseIfPaused } from '../../pause/pauses.js';
 import { derive, messageOf, wholeOf } from '../withheld-fields.js';
 import { withTimeout } from './deadline.js';
 import { RunEnd, StepFailure, type Ending } from './endings.js';
@@ -21,7 +23,7 @@ const STEPS_WITH_OUTPUT = 200;
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof StepFailure) return isWorthRetrying(error.error);
   if (error instanceof OutboundError) return error.transient;
-  if (error instanceof OutcomeUnknownError) return false;
+  if (error instanceof OutcomeUnknownError || error instanceof PausedError) return false;
   return error instanceof OutOfTimeError || (error instanceof PosternError && error.code === 'unavailable');
 }
 
@@ -45,6 +47,7 @@ async function attemptStep(step: Step, frame: Frame, entry: StepEntry): Promise<
   for (;;) {
     await run.yieldIfDue();
     run.checkLimits(frame.context);
+    if (step.effect && isCausedByAi(frame.context.origin)) await refuseIfPaused(frame.context);
     entry.attempts += 1;
     // So that a run which is cut off shows how far it got.
     if (step.effect && run.runnable.commit === 'stepwise' && !frame.context.transaction) await saveProgress(run);
