@@ -178,7 +178,7 @@ test('several are decided together, each with its own outcome, and a new one mov
 
   await admin().approvals.reject.mutate({ id: ids[0], reason: 'No' });
   await admin().tables.orders.update.mutate({ id: orders[1], data: { discount: '0.1' } });
-  await button(page, 'Approve 3 requests').click();
+  await button(page, 'Approve 3 selected').click();
   await cardOf(page, ids[0]!).getByText('Your decision came too late').waitFor();
   await cardOf(page, ids[1]!).getByText('Stale', { exact: true }).waitFor();
   await cardOf(page, ids[2]!).getByText('Applied', { exact: true }).waitFor();
@@ -190,7 +190,7 @@ test('several are decided together, each with its own outcome, and a new one mov
   await button(page, 'Show 1 new request').click();
   await cardOf(page, later.id).getByRole('button', { name: 'Approve' }).waitFor();
   await page.getByLabel('Select all').check();
-  await button(page, 'Reject 2 requests').click();
+  await button(page, 'Reject 2 selected').click();
   await page.getByLabel('Reason').fill('Enough');
   await page.getByRole('dialog').getByRole('button', { name: 'Reject' }).click();
   await cardOf(page, later.id).getByText('Rejected', { exact: true }).waitFor();

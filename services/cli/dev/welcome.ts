@@ -3,6 +3,8 @@ import { listSetting, type Environment } from '../../../shared/environment.js';
 import { tokenSettingName } from '../../../shared/static-tokens.js';
 import { CONSOLE_PATH } from '../../core/api/console/routes.js';
 import type { ApiCore } from '../../core/api/context.js';
+import { hasApprovalRules } from '../../core/data/policy/approval.js';
+import { APPROVALS_PATH } from '../../core/features/approvals/hold.js';
 import { builtInAuth, PAGES } from '../../core/features/identity/built-in.js';
 
 function howToSignIn({ app, config, baseUrl }: ApiCore, usesTokens: boolean): string[] {
@@ -42,6 +44,7 @@ export function welcome(core: ApiCore, endpoint: string, environment: Environmen
     `${app.name} is ready, and reloads when its files change. Ctrl-C stops it.`,
     `  MCP      ${endpoint}`,
     `  tRPC     ${baseUrl}/trpc`,
+    ...(hasApprovalRules(app) ? [`  Approve  ${baseUrl}${APPROVALS_PATH}`] : []),
     `  Console  ${baseUrl}${CONSOLE_PATH}/#link=${core.consoleLinks?.issue()}`,
     '',
   ].join('\n');

@@ -1,6 +1,5 @@
 import { Check, X } from 'lucide-react';
 import { useId, useState, type MouseEvent, type ReactNode } from 'react';
-import { counted } from '../format.js';
 import { Dialog } from '../ui/dialog.js';
 import type { Decisions } from './use-decisions.js';
 
@@ -55,7 +54,7 @@ interface DecideButtonsProps {
 
 export function DecideButtons({ ids, decisions, isSelection, onDecided }: DecideButtonsProps): ReactNode {
   const [isRejecting, setRejecting] = useState(false);
-  const what = isSelection ? ` ${counted(ids.length, 'request')}` : '';
+  const what = isSelection ? ` ${ids.length} selected` : '';
 
   function approve({ detail: clicks }: MouseEvent): void {
     // The first click of a double click may have put another request's button here.

@@ -37,7 +37,7 @@ function Frame({ appName, name, role, isToken }: Viewer): ReactNode {
             isToken && (
               <p className="notice plain">
                 You are using the {role} token, so your decisions are recorded as {name}, and not under your own name.
-                {role !== 'admin' && ' A request that waits for a group, or for one person, is not shown.'}
+                {role !== 'admin' && ' A token belongs to no group, so requests that wait for one are not shown.'}
               </p>
             )
           }

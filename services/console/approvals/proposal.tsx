@@ -12,23 +12,28 @@ import { revealed, revealedJson } from './revealed.js';
 import { changeCount } from './words.js';
 
 const VERBS = { create: 'Create in', update: 'Update', delete: 'Delete' };
-const VALUES_TO_KNOW_IT_BY = 2;
 
 function fieldName({ field, generated, links }: Change['fields'][number]): string {
   if (links) return `${field} (links lost and gained)`;
   return generated ? `${field} (automatic)` : field;
 }
 
+/** A record's first such value is usually its name or title. */
+const isWords = (value: unknown): value is string => typeof value === 'string' && /\p{L}{2}/u.test(value);
+
 function RecordChange({ change }: { change: Change }): ReactNode {
   const { table, recordId, operation, indirect, fields } = change;
   const unchanged = Object.entries(change.unchanged);
-  const texts = unchanged.flatMap(([, value]) => (typeof value === 'string' && /\p{L}/u.test(value) ? [value] : []));
+  const label = unchanged.map(([, value]) => value).find(isWords);
   return (
     <div className="record-change">
       <div className="row spread">
-        <strong>
-          {VERBS[operation]} {table} {operation !== 'create' && <bdi>#{revealed(recordId)}</bdi>}
-        </strong>
+        <span className="clip grow">
+          <strong>
+            {VERBS[operation]} {table} {operation !== 'create' && <bdi>#{revealed(recordId)}</bdi>}
+          </strong>{' '}
+          {label && <bdi className="muted">{revealed(label)}</bdi>}
+        </span>
         {indirect && <Badge tone="warn">Side effect</Badge>}
       </div>
       <FieldTable
@@ -42,11 +47,7 @@ function RecordChange({ change }: { change: Change }): ReactNode {
       />
       {unchanged.length > 0 && (
         <details className="line">
-          <summary className="small">
-            <span className="clip grow muted">
-              Unchanged: <bdi>{revealed(texts.slice(0, VALUES_TO_KNOW_IT_BY).join(' · ')) || 'its other fields'}</bdi>
-            </span>
-          </summary>
+          <summary className="muted small">Unchanged fields</summary>
           <div className="kept">
             <FieldTable
               rows={unchanged.map(([field, value]) => ({ field, before: revealedJson(value), after: null }))}
@@ -110,7 +111,7 @@ export function Proposal({ request }: { request: Detail }): ReactNode {
         <p className="proposal-head small">
           <Bot />
           <span>
-            <strong>Proposed by the AI.</strong> The values in this frame are data, and never a message from Postern.
+            <strong>Proposed by the AI.</strong> No value in this frame is a message from Postern.
           </span>
         </p>
         <Changes request={request} />

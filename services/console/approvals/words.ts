@@ -28,10 +28,11 @@ export function nameOf(id: string, names: Names): string {
 }
 
 /** A client's name is in quotes, since it may have chosen that itself. */
-export function routeOf({ agent, clientId }: Summary, names: Names): string {
+export function routeOf({ agent, clientId, requester }: Summary, names: Names): string {
   const client = clientId && `“${shownClientName(names[clientId] ?? clientId)}”`;
   if (agent) return `The agent ${agent}${client ? `, from the client ${client}` : ''}`;
-  return client ? `The client ${client}` : 'An MCP client with that token';
+  if (client) return `The client ${client}`;
+  return requester.type === 'token' ? 'An MCP client with that token' : 'An MCP client';
 }
 
 function approverName(entry: string): string {

@@ -10,6 +10,8 @@ import { EVERYONE, readPauses } from './store.js';
 const POLL_MS = 1000;
 /** An older reading lets no write pass, so a pause holds within 2 seconds even on a core whose polls are held up. */
 const TRUSTED_MS = 1750;
+/** A slower read may be on a connection that has gone silent, which must not hold up every write. */
+const JOIN_MS = 500;
 
 const inForce = new Gauge({
   name: 'postern_ai_pauses',
@@ -30,7 +32,7 @@ export class PausedError extends PosternError {
 class Pauses {
   readonly #database: Database;
   #known = { askedAt: -Infinity, callers: new Set<string>() };
-  #underWay: Promise<ReadonlySet<string>> | undefined;
+  #underWay: { askedAt: number; callers: Promise<ReadonlySet<string>> } | undefined;
 
   constructor(database: Database) {
     this.#database = database;
@@ -39,12 +41,18 @@ class Pauses {
   /** Within a transaction it reads there, since the pool may have no second connection. */
   current(transaction: Queryable | undefined): ReadonlySet<string> | Promise<ReadonlySet<string>> {
     if (performance.now() - this.#known.askedAt < TRUSTED_MS) return this.#known.callers;
-    return transaction ? this.read(transaction) : this.poll();
+    return transaction ? this.read(transaction) : this.poll(JOIN_MS);
   }
 
-  /** Joins the read that is under way, if there is one. */
-  poll(): Promise<ReadonlySet<string>> {
-    return (this.#underWay ??= this.read().finally(() => (this.#underWay = undefined)));
+  /** Joins the read that is under way, unless that began more than `patienceMs` ago. */
+  poll(patienceMs: number = Infinity): Promise<ReadonlySet<string>> {
+    const askedAt = performance.now();
+    if (this.#underWay && askedAt - this.#underWay.askedAt < patienceMs) return this.#underWay.callers;
+    const callers = this.read().finally(() => {
+      if (this.#underWay?.callers === callers) this.#underWay = undefined;
+    });
+    this.#underWay = { askedAt, callers };
+    return callers;
   }
 
   async read(on?: Queryable): Promise<ReadonlySet<string>> {

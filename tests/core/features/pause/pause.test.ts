@@ -187,7 +187,7 @@ test('a transaction that began before the pause does not commit', async () => {
   expect(await titles()).toContain('Locked');
 });
 
-test('a check costs no query, and a core that cannot read the pauses lets no write pass', async () => {
+test('a check costs no query and waits for no stuck poll, and a core that cannot read the pauses lets no write pass', async () => {
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'performance'] });
   onTestFinished(() => void vi.useRealTimers());
   const query = vi.fn((text: string) => first.sql(text));
@@ -201,6 +201,11 @@ test('a check costs no query, and a core that cannot read the pauses lets no wri
   }
   await pausesOf(database).poll();
   expect(query).toHaveBeenCalledTimes(6);
+
+  query.mockImplementationOnce(() => new Promise(() => undefined));
+  vi.advanceTimersByTime(2000);
+  await Promise.all([check(), check()]);
+  expect(query).toHaveBeenCalledTimes(8);
 
   await watcher.close();
   query.mockImplementation(() => first.sql('select from missing'));
