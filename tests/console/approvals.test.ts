@@ -219,8 +219,12 @@ test('a request with many changes says how many are not shown, and shows them', 
   await page.getByRole('row', { name: 'discount 0.00 0.50' }).nth(259).waitFor();
   await button(page, 'Approve').click();
   await page.getByText('It still waits for the group finance.').waitFor();
+  await page.waitForResponse(/trpc\/progress/);
   await admin().approvals.reject.mutate({ id: request.id, reason: 'No' });
   await page.getByText('Rejected', { exact: true }).waitFor();
+  // Three pages of changes, and one reading after each decision.
+  const readings = `select from system.ai_tool_calls where tool_name = 'approvals.get' and input::text like $1`;
+  expect(await stack.sql(readings, [`%${request.id}%`])).toHaveLength(5);
 });
 
 test("what a model or a client wrote is text, and the model's is only inside its frame", async () => {

@@ -49,6 +49,7 @@ const PROCEDURES: ReadonlyMap<string, string> = new Map([
   ['admin.clients.delete', 'Delete a client'],
   ['admin.pauses.pause', 'Pause AI writes'],
   ['admin.pauses.resume', 'Resume AI writes'],
+  ['approvals.get', 'Open a request'],
   ['approvals.approve', 'Approve a request'],
   ['approvals.reject', 'Reject a request'],
   ['account.signUp', 'Sign up'],

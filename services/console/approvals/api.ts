@@ -22,5 +22,5 @@ const client = createTRPCClient<ApprovalsPageApi>({
   ],
 });
 
-export const { approvals, viewer } = createTRPCOptionsProxy<ApprovalsPageApi>({ client, queryClient });
+export const { approvals, progress, viewer } = createTRPCOptionsProxy<ApprovalsPageApi>({ client, queryClient });
 export const approvalsClient = client.approvals;

@@ -1,4 +1,3 @@
-import { useQuery } from '@tanstack/react-query';
 import { useEffect, useId, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { requestTitle } from '../../../shared/request-title.js';
@@ -6,15 +5,13 @@ import { statusOf } from '../api.js';
 import { count, dayAndTime } from '../format.js';
 import { Badge } from '../ui/badge.js';
 import { Empty, Loaded, messageOf, Problem } from '../ui/states.js';
-import { approvals, type Detail } from './api.js';
+import type { Detail } from './api.js';
 import { DecideButtons } from './decide-buttons.js';
 import { Outcome } from './outcome.js';
 import { Proposal } from './proposal.js';
 import type { Decisions } from './use-decisions.js';
+import { useRequest } from './use-request.js';
 import { approversOf, nameOf, requestHref, routeOf, statusBadge } from './words.js';
-
-const POLL_MS = 3000;
-const FIRST_CHANGES = { inList: 5, alone: 50 };
 
 interface RequestCardProps {
   readonly id: string;
@@ -113,15 +110,8 @@ function Card({ request, decisions, activityOf, inList }: RequestCardProps & { r
   );
 }
 
-/** On a page of its own, it follows the request for as long as that waits. */
 export function RequestCard(props: RequestCardProps): ReactNode {
-  const { id, inList } = props;
-  const query = useQuery(
-    approvals.get.queryOptions(
-      { id, limit: FIRST_CHANGES[inList ? 'inList' : 'alone'] },
-      { gcTime: 0, refetchInterval: ({ state }) => !inList && state.data?.status === 'pending' && POLL_MS },
-    ),
-  );
+  const query = useRequest(props.id, props.inList ? 'inList' : 'alone');
   const status = statusOf(query.error);
   if (status !== 403 && status !== 404)
     return <Loaded query={query}>{(request) => <Card {...props} request={request} />}</Loaded>;
