@@ -7,6 +7,7 @@ import { freePort } from '../../scripts/servers/free-port.js';
 import { startProxy } from '../../scripts/servers/nginx.js';
 import { registerClient, sessionCookie, userTokens } from '../../scripts/servers/oauth.js';
 import { SHOP } from '../core/features/approvals/shop.js';
+import { automation, step } from '../core/features/automations/build.js';
 import { newUser, PASSWORD } from '../core/features/identity/notes-app.js';
 import { launchBrowser } from '../support/browser.js';
 import {
@@ -22,6 +23,10 @@ import {
 import { button, expectAccessible, MARKUP, openPage, useToken } from './pages.js';
 
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+const notify = automation('notify', { text: 'string' }, [step('send', 'http.request', { url: '$env.API/in' })], {
+  aiAccess: { approval: { by: ['manager'] } },
+});
+const APP = { ...SHOP, env: [{ key: 'API', secret: false }], automations: [notify] };
 let stack: Stack;
 let proxy: Awaited<ReturnType<typeof startProxy>>;
 let browser: Browser;
@@ -36,7 +41,7 @@ beforeAll(async () => {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const env = { MCP_AUTH_STRATEGY: 'oauth2', MCP_PUBLIC_URL: url, BASE_URL: url, API_ALLOWED_ORIGINS: otherOrigin };
-  [stack, browser] = await Promise.all([startStack({ app: SHOP, env }), launchBrowser()]);
+  [stack, browser] = await Promise.all([startStack({ app: APP, env: { ...env, API: otherOrigin } }), launchBrowser()]);
   proxy = await startProxy(stack.gatewayUrls, [stack.coreUrl], port);
 });
 afterAll(async () => {
@@ -219,12 +224,32 @@ test('a request with many changes says how many are not shown, and shows them', 
   await page.getByRole('row', { name: 'discount 0.00 0.50' }).nth(259).waitFor();
   await button(page, 'Approve').click();
   await page.getByText('It still waits for the group finance.').waitFor();
-  await page.waitForResponse(/trpc\/progress/);
+
+  // It follows the request without filling the audit trail with readings.
+  const readings = async () =>
+    (await stack.sql(`select from system.ai_tool_calls where tool_name = 'approvals.get'`)).length;
+  const nextPoll = () => page.waitForResponse(/trpc\/progress/);
+  await nextPoll();
+  const before = await readings();
+  await nextPoll();
+  expect(await readings()).toBe(before);
   await admin().approvals.reject.mutate({ id: request.id, reason: 'No' });
   await page.getByText('Rejected', { exact: true }).waitFor();
-  // Three pages of changes, and one reading after each decision.
-  const readings = `select from system.ai_tool_calls where tool_name = 'approvals.get' and input::text like $1`;
-  expect(await stack.sql(readings, [`%${request.id}%`])).toHaveLength(5);
+});
+
+test('a run that cannot be tried shows its arguments, and is made once they are approved', async () => {
+  const ann = await assistant();
+  const request = await ann.ask('automation_notify', { text: MARKUP });
+  const page = await asManager(request.url, PHONE);
+  await page.getByRole('heading', { name: 'Run shop_automation_notify' }).waitFor();
+  await page.getByText('you approve its arguments, and not the exact changes').waitFor();
+  expect(JSON.parse(await page.getByRole('group', { name: 'Proposed by the AI' }).locator('pre').innerText())).toEqual({
+    text: MARKUP,
+  });
+  await expectAccessible(page);
+  await button(page, 'Approve').click();
+  await page.getByText('Applied', { exact: true }).waitFor();
+  expect(await ann.outcome(request.id)).toMatchObject({ status: 'applied', result: { status: 'completed' } });
 });
 
 test("what a model or a client wrote is text, and the model's is only inside its frame", async () => {

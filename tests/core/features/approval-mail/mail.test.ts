@@ -4,9 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { readMetric } from '../../../../scripts/servers/metrics.js';
 import { eventually, startStack, type Stack } from '../../../support/index.js';
-import { SHOP } from '../approvals/shop.js';
+import { agent, ALL_ACTIONS } from '../agents/desk-app.js';
+import { calling, chatWith, startProvider } from '../agents/scripted-provider.js';
+import { requester, SHOP } from '../approvals/shop.js';
 import { startMailServer, type MailServer } from '../automations/outside.js';
-import { PASSWORD } from '../identity/notes-app.js';
+import { OAUTH, PASSWORD } from '../identity/notes-app.js';
 
 const INTERVAL_SECONDS = 3;
 
@@ -122,6 +124,34 @@ describe('two cores with a mail server', () => {
     await age(12);
     expect(await figures()).toEqual([1, 0, expect.closeTo(0, -3)]);
   });
+});
+
+test("an agent's request goes to admins and later to the escalation's role, and a rule for caller to the requester", async () => {
+  const [server, provider] = [await startMailServer(), await startProvider()];
+  const approval = { mode: 'all', timeout: 3600, escalation: { after: 600, to: 'manager' } };
+  const app = { ...SHOP, agents: [agent('clerk', { tools: { tables: ['tags'], actions: ALL_ACTIONS }, approval })] };
+  const stack = await startStack({
+    app,
+    env: { ...server.env, ...provider.env, ...OAUTH, APPROVAL_MAIL_INTERVAL_SECONDS: '1' },
+  });
+  onTestFinished(async () => void (await stack.stop(), await server.close(), provider.close()));
+  const recipients = () => server.mails.flatMap(({ to }) => to);
+  await addUser(stack, 'root', 'admin');
+  await addUser(stack, 'maria');
+
+  provider.play(calling(['shop_tags_create', { data: { label: 'New' } }]));
+  await chatWith(stack, 'clerk');
+  await eventually(() => recipients().length > 0);
+  await sleep(2000);
+  expect(recipients()).toEqual(['root@example.com']);
+  await stack.sql(`update system.approval_requests set created_at = created_at - interval '601 s'`);
+  await eventually(() => recipients().length > 1);
+
+  const ann = await requester(stack);
+  const [order] = await stack.sql(`insert into orders (title) values ('Old') returning id::text`);
+  await ann.ask('orders_delete', order);
+  await eventually(() => recipients().length > 2);
+  expect(recipients()).toEqual(['root@example.com', 'maria@example.com', ann.email]);
 });
 
 test('a mail server that says nothing holds up neither calls, nor a decision, nor the stop', async () => {
