@@ -23,9 +23,14 @@ import {
 import { button, expectAccessible, MARKUP, openPage, useToken } from './pages.js';
 
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
-const notify = automation('notify', { text: 'string' }, [step('send', 'http.request', { url: '$env.API/in' })], {
-  aiAccess: { approval: { by: ['manager'] } },
-});
+const notify = automation(
+  'notify',
+  { text: 'string' },
+  [step('send', 'http.request', { method: 'POST', url: '$env.API/in' })],
+  {
+    aiAccess: { approval: { by: ['manager'] } },
+  },
+);
 const APP = { ...SHOP, env: [{ key: 'API', secret: false }], automations: [notify] };
 let stack: Stack;
 let proxy: Awaited<ReturnType<typeof startProxy>>;

@@ -20,7 +20,10 @@ export function callerOf(core: any, id = 'ann', more: object = {}) {
 export async function statementsOf<Result>(core: any, work: () => Promise<Result>) {
   const spy = vi.spyOn(core.database, 'query');
   const result = await work();
-  const sent = spy.mock.calls.map(([text, values]: any) => ({ text: oneLine(text), values }));
+  // A core that does not serve has no poll of the pauses, and reads them whenever its copy is old.
+  const sent = spy.mock.calls
+    .filter(([text]) => !String(text).includes('ai_pauses'))
+    .map(([text, values]: any) => ({ text: oneLine(text), values }));
   spy.mockRestore();
   return { result, sent };
 }
