@@ -8,10 +8,10 @@ import type { Node } from '../../model/tree/nodes.js';
 import { replace } from '../../model/tree/rewrite.js';
 import { printSingle, type Printed } from '../../sql/statement.js';
 import type { CallContext } from '../context.js';
-import { optionsFor } from '../records/run.js';
 import { TYPES_KEPT_MS } from './column-types.js';
 import type { FetchedRow } from './page-statement.js';
 import type { Heading } from './page.js';
+import { sendPrinted } from './send.js';
 
 // Compiling and planning take longer than finding a record by its key. So once such a query has succeeded, it is kept
 // with a parameter for the key, and serves each later text that differs in nothing else.
@@ -96,10 +96,9 @@ export async function fetchLookUp(
   timeZone: string,
 ): Promise<FetchedRow[] | undefined> {
   // A prepared statement would go on reading 'today' or a time as it did on the day, and in the zone, of its first run.
-  const readOnly = { timeZone, isPrepared: !/['$]/.test(before + after) };
-  const values = statement.valuesFor({ ...context, key });
+  const options = { timeZone, isPrepared: !/['$]/.test(before + after) };
   try {
-    return await context.core.database.query(statement.single, values, { ...optionsFor(context, 'scan'), readOnly });
+    return await sendPrinted(context, statement.single, statement.valuesFor({ ...context, key }), options);
   } catch (error) {
     if (error instanceof pg.DatabaseError && /^(22|42)/.test(error.code!)) return undefined;
     throw error;

@@ -14,6 +14,7 @@ import { operatorNode } from './operators.js';
 import { rangeOfRow, rowOrTerm } from './rows.js';
 import { bounded } from './sizes.js';
 import { subqueryNode } from './subqueries.js';
+import { unifying } from './unifying.js';
 
 // A caller's expression is printed as it was written, and PostgreSQL gives it its types. Whatever is not known to
 // work on every value is noted as something that can fail.
@@ -22,14 +23,24 @@ const nodeOf = (syntax: Syntax | undefined, scope: Scope): Node => termOf(syntax
 const nodesOf = (list: readonly Syntax[] | undefined, scope: Scope): Node[] =>
   termsOf(list, scope).map(({ node }) => node);
 
+function oneOf(name: string, args: readonly Syntax[] | undefined, scope: Scope, notes: Notes): Node {
+  const values = termsOf(args, scope);
+  return unifying(call(name, ...values.map(({ node }) => node)), values, notes);
+}
+
 function caseNode({ arg, args = [], defresult }: CaseExpr, scope: Scope, notes: Notes): Node {
-  const resultOf = (syntax: Syntax | undefined): readonly Node[] => notes.mix([nodeOf(syntax, scope)]);
+  const results: Term[] = [];
+  function resultOf(syntax: Syntax | undefined): Node {
+    results.push(termOf(syntax, scope));
+    return results.at(-1)!.node;
+  }
   const subject = arg ? [nodeOf(arg, scope)] : [];
   const whens = args.map((each) => {
     const { expr, result } = (each as { CaseWhen: CaseWhen }).CaseWhen;
     return sql`when ${nodeOf(expr, scope)} then ${resultOf(result)}`;
   });
-  return sql`(case ${joined([...subject, ...whens, ...(defresult ? [sql`else ${resultOf(defresult)}`] : [])], ' ')} end)`;
+  const otherwise = defresult ? [sql`else ${resultOf(defresult)}`] : [];
+  return unifying(sql`(case ${joined([...subject, ...whens, ...otherwise], ' ')} end)`, results, notes);
 }
 
 const TO_TEXT = /^(text|varchar|bpchar)/;
@@ -81,12 +92,10 @@ function compound(syntax: Syntax, scope: Scope, notes: Notes): Node {
   if ('SubLink' in syntax) return subqueryNode(syntax.SubLink, scope, notes);
   if ('TypeCast' in syntax) return castNode(syntax.TypeCast, scope, notes);
   if ('CaseExpr' in syntax) return caseNode(syntax.CaseExpr, scope, notes);
-  if ('CoalesceExpr' in syntax) return call('coalesce', ...notes.mix(nodesOf(syntax.CoalesceExpr.args, scope)));
+  if ('CoalesceExpr' in syntax) return oneOf('coalesce', syntax.CoalesceExpr.args, scope, notes);
   if ('MinMaxExpr' in syntax) {
-    return call(
-      syntax.MinMaxExpr.op === 'IS_LEAST' ? 'least' : 'greatest',
-      ...notes.mix(nodesOf(syntax.MinMaxExpr.args, scope)),
-    );
+    const { op, args } = syntax.MinMaxExpr;
+    return oneOf(op === 'IS_LEAST' ? 'least' : 'greatest', args, scope, notes);
   }
   if ('BoolExpr' in syntax) {
     const { boolop, args } = syntax.BoolExpr;
