@@ -119,7 +119,9 @@ async function send({ world, role, path }: any, calls: any[], count: unknown, ke
 const CAUSES = ['create', 'update', 'delete', 'link', 'lost link', 'cascade', 'set-null'];
 const CASES = [
   ...CAUSES.flatMap((cause) => [`holds ${cause}`, `holds ${cause} always`, `passes ${cause}`]),
-  ...['holds null', 'over its rows', 'within its rows'],
+  'holds null',
+  'over its rows',
+  'within its rows',
   ...PATHS.flatMap((path) => ['approval_pending', 'limit_reached', 'done'].map((outcome) => `${path} ${outcome}`)),
 ];
 
