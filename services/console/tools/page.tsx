@@ -55,10 +55,8 @@ export function ToolsPage({ app, me }: PageProps): ReactNode {
                 {warning}
               </p>
             ))}
-            {listed.every((name) => name === `${app.name}_whoami`) && (
-              <p className="notice warn">
-                This role has no tools for the app's data. Add “aiAccess: true” to a table that it may read.
-              </p>
+            {listed.length === 0 && (
+              <p className="notice warn">This role has no tools. Add “aiAccess: true” to a table that it may read.</p>
             )}
             {isCompact && (
               <>
