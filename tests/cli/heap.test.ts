@@ -10,11 +10,12 @@ import { appFile, freshDatabase, freshFolder, freshRedis, TEST_SECRETS } from '.
 
 const MB = 1024 * 1024;
 const NODE_24 = node24(24);
+const built = (path) => JSON.stringify(new URL(`../../dist/services/${path}`, import.meta.url));
 
 /** Keeps enough alive for V8 to want its largest young generation, and prints the largest semi-space in MB. */
 const BUSY_PROGRAM = `
   import { getHeapSpaceStatistics } from 'node:v8';
-  import { limitHeap } from ${JSON.stringify(new URL('../../dist/services/cli/heap.js', import.meta.url))};
+  import { limitHeap } from ${built('cli/heap.js')};
   limitHeap();
   const kept = [];
   let largest = 0;
@@ -35,6 +36,22 @@ test.each([
   const args = ['--no-allocation-site-pretenuring', '--input-type=module', '--eval', BUSY_PROGRAM];
   const printed = await promisify(execFile)(node, args, { env: { NODE_OPTIONS } });
   expect(printed).toEqual({ stdout: `${megabytes}\n`, stderr: '' });
+});
+
+/** Parses for long enough that V8 would optimise the grammar, and prints the peak resident size in MB. */
+const PARSING_PROGRAM = `
+  import { setTimeout } from 'node:timers/promises';
+  import { parseSelect } from ${built('core/model/expressions/parse.js')};
+  import { grammarWith } from ${built('core/model/expressions/known-syntax.js')};
+  for (let id = 0; id < 10000; id++)
+    parseSelect('select name, sum(total) from orders group by 1 having count(*) > ' + id, { grammar: grammarWith({}) });
+  await setTimeout(2000);
+  console.log(Math.round(process.resourceUsage().maxRSS / 1024));`;
+
+test('on Node 24, a busy SQL parser stays small', async () => {
+  const { stdout, stderr } = await promisify(execFile)(NODE_24, ['--input-type=module', '--eval', PARSING_PROGRAM]);
+  expect(stderr).toBe('');
+  expect(Number(stdout)).toBeLessThan(200);
 });
 
 test('a plain core and gateway on Node 24 start within that limit, and stop cleanly on a signal', async () => {

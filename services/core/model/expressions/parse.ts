@@ -1,9 +1,10 @@
-import { hasSqlDetails, loadModule, parseSync, type Node as Syntax, type SelectStmt, type SqlError } from 'libpg-query';
+import { hasSqlDetails, parseSync, type Node as Syntax, type SelectStmt, type SqlError } from 'libpg-query';
 import { LIMITS } from '../../../../shared/limits.js';
 import { ExpressionError } from './errors.js';
 import { checkSyntax, tooDeep, type Grammar } from './known-syntax.js';
+import { loadParser } from './load-parser.js';
 
-await loadModule();
+await loadParser();
 
 /** How a text is read. */
 export interface Reading {
