@@ -51,7 +51,8 @@ describe.skipIf(!findOrInstall(PGBOUNCER))('behind PgBouncer in transaction mode
   test('many calls of a signed-in user share few server connections, and all are audited', async () => {
     const titles = Array.from({ length: 40 }, (_, index) => `note ${index}`);
     const read = titles.map(async (text) => {
-      const { record } = await call('create', { data: { title: text }, idempotencyKey: text });
+      const { record, error } = await call('create', { data: { title: text }, idempotencyKey: text });
+      expect(error).toBeUndefined();
       return (await call('read', { id: record.id })).record.title;
     });
     expect(await Promise.all(read)).toEqual(titles);

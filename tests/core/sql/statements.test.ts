@@ -102,7 +102,7 @@ const hasHooks = (event: number, unseenOnly: boolean) =>
 const logged = (operation: string, first: number, event: number) => `
   logged as (
     insert into "system".record_changes
-      (call_id, caused_by, surface, client_id, caller_type, caller_id, caller_role, agent, undoes,
+      ("call_id", "caused_by", "surface", "client_id", "caller_type", "caller_id", "caller_role", "agent", undoes,
         indirect, table_name, record_id, operation, before, after)
     select ${['uuid', 'uuid[]', 'text', 'text', 'text', 'text', 'text', 'text', 'bigint'].map((type, at) => `(input.m->>${first + at})::${type}`).join(', ')},
       false, 'notes', id, '${operation}', before, after from result input

@@ -81,10 +81,10 @@ describe.each([
 
   test('whoever creates an organisation joins it and bills in the same batch', async () => {
     const org = { $result: 0 };
-    const { results } = await call(
-      'batch',
-      creates(['orgs', { name: 'Acme' }], ['members', { org, login: ME }], ['invoices', { org, title: 'first' }]),
-    );
+    const { results } = await call('batch', {
+      ...creates(['orgs', { name: 'Acme' }], ['members', { org, login: ME }], ['invoices', { org, title: 'first' }]),
+      returnRecords: true,
+    });
     expect(results.map(({ record }: any) => record)).toMatchObject([
       { name: 'Acme' },
       { login: ME },
