@@ -25,6 +25,7 @@ test('an event is stored whole, and once however often it arrives', async () => 
     caused_by: [crypto.randomUUID()],
     call_count: 2,
     table_name: 'notes',
+    table_names: ['notes', 'teams'],
     dry_run: true,
     error_message: 'Taken.',
     reason: 'By an index.',
