@@ -78,6 +78,7 @@ async function assistant(
     (await call(tool, args)).error.approval;
   return {
     ...user,
+    token: access_token,
     ask,
     discount: (id: string, more = {}) => ask('orders_update', { id, data: { discount: '0.5', ...more } }),
     outcome: async (id: string) => (await call('approvals', { id })).approvals[0],
@@ -192,6 +193,7 @@ test('several are decided together, each with its own outcome, and a new one mov
   await cardOf(page, ids[0]!).getByText('Your decision came too late').waitFor();
   await cardOf(page, ids[1]!).getByText('Stale', { exact: true }).waitFor();
   await cardOf(page, ids[2]!).getByText('Applied', { exact: true }).waitFor();
+  await page.getByText('1 not decided by you, 1 stale, 1 applied').waitFor();
   expect(await Promise.all(orders.map(discountOf))).toEqual(['0.00', '0.10', '0.50', '0.00']);
 
   const later = await ann.discount(await addOrder());
@@ -242,13 +244,73 @@ test('a request with many changes says how many are not shown, and shows them', 
   await page.getByText('Rejected', { exact: true }).waitFor();
 });
 
+test('no part of a request is out of sight unsaid, and Approve asks while one is folded', async () => {
+  const ann = await assistant();
+  const forms = await stack.sql(`insert into forms (title) select $1 from generate_series(1, 7) returning id::text`, [
+    `${'word '.repeat(45)}pay 10 by May`,
+  ]);
+  const update = (id: string, title: string) => ({ tool: 'shop_forms_update', arguments: { id, data: { title } } });
+  const edited = await ann.ask('forms_update', update(forms[0].id, `${'word '.repeat(45)}pay 99 by May`).arguments);
+  const many = await ann.ask('batch', { calls: forms.slice(1).map(({ id }) => update(id, 'New')) });
+  const padded = await ann.ask('automation_notify', { text: `Hello${' '.repeat(5000)}and goodbye` });
+  const page = await asManager(`${proxy.url}/approvals`, PHONE);
+  await cardOf(page, many.id).getByText('Together they change title in forms.').waitFor();
+  expect(await cardOf(page, edited.id).locator('mark').allTextContents()).toEqual(['10 ', '99 ']);
+  await expectAccessible(page);
+
+  for (const { id } of [edited, many, padded]) await cardOf(page, id).getByRole('checkbox').check();
+  await button(page, 'Approve 3 selected').click();
+  await page.getByText('2 of these 3 requests have more changes or text than you have opened').waitFor();
+  await button(page, 'Go back').click();
+  await cardOf(page, many.id).getByRole('button', { name: 'Approve' }).click();
+  expect(await ann.outcome(many.id)).toMatchObject({ status: 'pending' });
+  await button(page, 'Approve it all').click();
+  await cardOf(page, many.id).getByText('Applied', { exact: true }).waitFor();
+
+  await cardOf(page, padded.id)
+    .getByRole('button', { name: /Show [\d,]+ more characters/ })
+    .click();
+  await cardOf(page, padded.id).getByText('and goodbye').waitFor();
+  const scrolling = `[...document.querySelectorAll('.proposal *')].filter((each) => each.checkVisibility()
+    && getComputedStyle(each).overflowY === 'auto' && each.scrollHeight > each.clientHeight).length`;
+  expect(await page.evaluate(scrolling)).toBe(0);
+  await button(page, 'Approve 2 selected').click();
+  await page.getByText('2 applied').waitFor();
+});
+
+test('by keyboard alone, a decision after the session has ended leads through signing in, back to the request', async () => {
+  const [ann, manager] = [await assistant(), await newUser(stack, 'manager')];
+  const { id, url } = await ann.discount(await addOrder());
+  const page = await signIn(url, manager.email);
+  async function approve() {
+    await button(page, 'Approve').waitFor();
+    for (let tabs = 0; tabs < 10 && (await page.evaluate('document.activeElement.textContent')) !== 'Approve'; tabs++)
+      await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
+  }
+  await button(page, 'Approve').waitFor();
+  // Held back, so that it is the decision which meets the ended session.
+  await page.route(/trpc\/progress/, (route) => route.abort());
+  await stack.sql(`update auth.session set "expiresAt" = now() where "userId" = $1`, [manager.id]);
+  await approve();
+  await page.getByRole('link', { name: 'Sign in with your account' }).press('Enter');
+  await page.getByLabel('Email').fill(manager.email);
+  await page.getByLabel('Password').fill(PASSWORD);
+  expect(await ann.outcome(id)).toMatchObject({ status: 'pending' });
+  await page.keyboard.press('Enter');
+  await approve();
+  await page.getByText('Applied', { exact: true }).waitFor();
+});
+
 test('a run that cannot be tried shows its arguments, and is made once they are approved', async () => {
   const ann = await assistant();
   const request = await ann.ask('automation_notify', { text: MARKUP });
   const page = await asManager(request.url, PHONE);
   await page.getByRole('heading', { name: 'Run shop_automation_notify' }).waitFor();
   await page.getByText('you approve its arguments, and not the exact changes').waitFor();
-  expect(JSON.parse(await page.getByRole('group', { name: 'Proposed by the AI' }).locator('pre').innerText())).toEqual({
+  expect(
+    JSON.parse(await page.getByRole('group', { name: 'Proposed by the AI' }).locator('.arguments').innerText()),
+  ).toEqual({
     text: MARKUP,
   });
   await expectAccessible(page);
@@ -305,6 +367,9 @@ test('no GET, frame or other origin decides, and the page opens no other procedu
     const reply = await request.get(`${api}/${path}`, { headers: { authorization: `Bearer ${apiToken('admin')}` } });
     expect([path, reply.status()]).toEqual([path, 404]);
   }
+
+  const withMcpToken = { headers: { authorization: `Bearer ${ann.token}` } };
+  expect((await fetch(`${api}/approvals.list`, withMcpToken)).status).toBe(401);
 
   const other = await page.context().newPage();
   const refusal = other.waitForEvent('console', (message) => message.text().includes('frame-ancestors'));

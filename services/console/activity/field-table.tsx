@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import type { ComponentType, ReactNode } from 'react';
 
 const LONG_VALUE = 200;
 
@@ -25,8 +25,23 @@ function itemsOf(json: string): string[] | undefined {
   return list?.every((item) => typeof item === 'string') ? list : undefined;
 }
 
-function Value({ json, side }: { json: string | null; side: 'before' | 'after' }): ReactNode {
+export interface LongValueProps {
+  readonly text: string;
+  /** The same field on the other side. */
+  readonly other?: string | undefined;
+  readonly className: string;
+}
+
+interface ValueProps extends Pick<FieldTableProps, 'LongValue'> {
+  readonly row: FieldRow;
+  readonly side: 'before' | 'after';
+}
+
+function Value({ row, side, LongValue }: ValueProps): ReactNode {
+  const [json, other] = side === 'before' ? [row.before, row.after] : [row.after, row.before];
   if (json === null || json === 'null') return <em className="muted">empty</em>;
+  if (LongValue && json.length > LONG_VALUE)
+    return <LongValue text={readable(json)} other={other ? readable(other) : undefined} className={side} />;
   const items = itemsOf(json);
   if (items?.length === 0) return <em className="muted">none</em>;
   const scrolls = json.length > LONG_VALUE;
@@ -46,9 +61,11 @@ interface FieldTableProps {
   /** A side with no heading is left out. */
   readonly before?: string | false;
   readonly after?: string | false;
+  /** Without it, a long value is in a box that scrolls. */
+  readonly LongValue?: ComponentType<LongValueProps> | undefined;
 }
 
-export function FieldTable({ rows, before, after }: FieldTableProps): ReactNode {
+export function FieldTable({ rows, before, after, LongValue }: FieldTableProps): ReactNode {
   if (rows.length === 0) return null;
   return (
     <table className="fields">
@@ -67,12 +84,12 @@ export function FieldTable({ rows, before, after }: FieldTableProps): ReactNode 
             </th>
             {before && (
               <td>
-                <Value json={row.before} side="before" />
+                <Value row={row} side="before" LongValue={LongValue} />
               </td>
             )}
             {after && (
               <td>
-                <Value json={row.after} side="after" />
+                <Value row={row} side="after" LongValue={LongValue} />
               </td>
             )}
           </tr>

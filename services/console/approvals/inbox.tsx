@@ -7,8 +7,9 @@ import { Empty, Loaded } from '../ui/states.js';
 import { approvals, REQUESTS_AT_ONCE, type Summary } from './api.js';
 import { DecideButtons } from './decide-buttons.js';
 import { RequestCard } from './request-card.js';
-import { useDecisions } from './use-decisions.js';
+import { useDecisions, type Ending } from './use-decisions.js';
 import { useRequests } from './use-requests.js';
+import { tallyOf } from './words.js';
 
 const POLL_MS = 5000;
 
@@ -34,10 +35,16 @@ function Waiting({
   // Each card reports whether it can be decided, since it knows of a decision that the list does not.
   const [decidable, setDecidable] = useState<ReadonlySet<string>>(new Set());
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
+  const [endings, setEndings] = useState<readonly Ending[]>([]);
   const open = items.map(({ id }) => id).filter((id) => decidable.has(id));
   const selected = open.filter((id) => ticked.has(id));
   const toggled = (id: string, isIn: boolean) => (ids: ReadonlySet<string>) =>
     ids.has(id) === isIn ? ids : new Set(isIn ? [...ids, id] : [...ids].filter((each) => each !== id));
+
+  function finish(ended: Ending[]): void {
+    setTicked(new Set());
+    setEndings(ended);
+  }
 
   return (
     <>
@@ -82,8 +89,15 @@ function Waiting({
       {more}
       {selected.length > 0 && (
         <section className="card selection" aria-label="Selected requests">
-          <DecideButtons ids={selected} decisions={decisions} isSelection onDecided={() => setTicked(new Set())} />
+          <DecideButtons ids={selected} decisions={decisions} isSelection onDecided={finish} />
         </section>
+      )}
+      {/* The cards that did not go as asked may be far out of sight. */}
+      {selected.length === 0 && endings.length > 0 && (
+        <div className="card selection row spread">
+          <span role="alert">{tallyOf(endings)}</span>
+          <button onClick={() => setEndings([])}>Close</button>
+        </div>
       )}
     </>
   );

@@ -37,7 +37,12 @@ export function Outcome({ request, wasTooLate }: { request: Detail; wasTooLate: 
         </p>
       ))}
       {status === 'rejected' && reason && <blockquote dir="auto">{reason}</blockquote>}
-      {error && <Code>{revealed(error)}</Code>}
+      {error && (
+        <>
+          <p className="muted small">The call answered as follows, and may quote the AI:</p>
+          <Code>{revealed(error)}</Code>
+        </>
+      )}
     </div>
   );
 }

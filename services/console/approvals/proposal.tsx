@@ -8,7 +8,9 @@ import { Badge } from '../ui/badge.js';
 import { Code } from '../ui/code.js';
 import { Problem } from '../ui/states.js';
 import { approvals, type Change, type Detail } from './api.js';
+import { LongText } from './long-text.js';
 import { revealed, revealedJson } from './revealed.js';
+import { UnfoldButton } from './unfold-button.js';
 import { changeCount } from './words.js';
 
 const VERBS = { create: 'Create in', update: 'Update', delete: 'Delete' };
@@ -28,11 +30,11 @@ function RecordChange({ change }: { change: Change }): ReactNode {
   return (
     <div className="record-change">
       <div className="row spread">
-        <span className="clip grow">
+        <span className="grow record-name">
           <strong>
             {VERBS[operation]} {table} {operation !== 'create' && <bdi>#{revealed(recordId)}</bdi>}
-          </strong>{' '}
-          {label && <bdi className="muted">{revealed(label)}</bdi>}
+          </strong>
+          {label && <bdi className="clip grow muted">{revealed(label)}</bdi>}
         </span>
         {indirect && <Badge tone="warn">Side effect</Badge>}
       </div>
@@ -44,6 +46,7 @@ function RecordChange({ change }: { change: Change }): ReactNode {
         }))}
         before={operation !== 'create' && 'Before'}
         after={operation !== 'delete' && 'After'}
+        LongValue={LongText}
       />
       {unchanged.length > 0 && (
         <details className="line">
@@ -60,6 +63,11 @@ function RecordChange({ change }: { change: Change }): ReactNode {
   );
 }
 
+function fieldsTouchedBy({ tables }: Detail): string {
+  const touched = tables.filter(({ fields }) => fields.length > 0);
+  return touched.map(({ table, fields }) => `${fields.join(', ')} in ${table}`).join('; ');
+}
+
 function Changes({ request }: { request: Detail }): ReactNode {
   const { id, nextCursor, fromModel } = request;
   const [wantsMore, setWantsMore] = useState(false);
@@ -74,6 +82,7 @@ function Changes({ request }: { request: Detail }): ReactNode {
   });
   const changes = [...fromModel.changes, ...(more.data?.pages.flatMap((page) => page.fromModel.changes) ?? [])];
   const hasMore = more.data ? more.hasNextPage : nextCursor !== undefined;
+  const fields = fieldsTouchedBy(request);
   return (
     <>
       {changes.map((change, index) => (
@@ -81,13 +90,17 @@ function Changes({ request }: { request: Detail }): ReactNode {
       ))}
       <Problem error={more.error} />
       {hasMore && (
-        <div className="line">
+        <div className="line more-changes">
           <span className="grow">
             These are {count(changes.length)} of {count(changeCount(request))} changes. A decision covers them all.
+            {fields && ` Together they change ${fields}.`}
           </span>
-          <button disabled={more.isFetching} onClick={() => (wantsMore ? more.fetchNextPage() : setWantsMore(true))}>
+          <UnfoldButton
+            disabled={more.isFetching}
+            onClick={() => (wantsMore ? more.fetchNextPage() : setWantsMore(true))}
+          >
             Show more changes
-          </button>
+          </UnfoldButton>
         </div>
       )}
     </>
@@ -98,7 +111,8 @@ function Changes({ request }: { request: Detail }): ReactNode {
 export function Proposal({ request }: { request: Detail }): ReactNode {
   const { approves, tables, fromModel } = request;
   if (request.isWithheld) return <p className="muted">It changes records or fields that you may not read.</p>;
-  const written = fromModel.arguments !== undefined && <Code>{revealedJson(fromModel.arguments, 2)}</Code>;
+  const written = fromModel.arguments !== undefined && revealedJson(fromModel.arguments, 2);
+  const isOnlyArguments = fromModel.changes.length === 0;
   return (
     <>
       {approves === 'arguments' && (
@@ -116,9 +130,9 @@ export function Proposal({ request }: { request: Detail }): ReactNode {
         </p>
         <Changes request={request} />
         {written && (
-          <details className="line" open={fromModel.changes.length === 0}>
+          <details className="line" open={isOnlyArguments}>
             <summary className="muted small">Arguments</summary>
-            {written}
+            {isOnlyArguments ? <LongText text={written} className="arguments mono" /> : <Code>{written}</Code>}
           </details>
         )}
       </div>

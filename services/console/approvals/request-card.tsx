@@ -1,5 +1,6 @@
 import { useEffect, useId, type ReactNode } from 'react';
 import { Link } from 'wouter';
+import { shownClientName } from '../../../shared/oauth/client-name.js';
 import { requestTitle } from '../../../shared/request-title.js';
 import { statusOf } from '../api.js';
 import { count, dayAndTime } from '../format.js';
@@ -9,9 +10,10 @@ import type { Detail } from './api.js';
 import { DecideButtons } from './decide-buttons.js';
 import { Outcome } from './outcome.js';
 import { Proposal } from './proposal.js';
+import { NoteFolded } from './unfold-button.js';
 import type { Decisions } from './use-decisions.js';
 import { useRequest } from './use-request.js';
-import { approversOf, nameOf, requestHref, routeOf, statusBadge } from './words.js';
+import { approversOf, nameOf, requestHref, statusBadge } from './words.js';
 
 interface RequestCardProps {
   readonly id: string;
@@ -33,6 +35,20 @@ function Fact({ name, children }: { name: string; children: ReactNode }): ReactN
   );
 }
 
+/** A client may have chosen its own name, so that is framed like a model's words. */
+function Route({ request: { agent, clientId, requester, names } }: { request: Detail }): ReactNode {
+  const client = clientId && <bdi className="client-name">“{shownClientName(names[clientId] ?? clientId)}”</bdi>;
+  if (agent)
+    return (
+      <>
+        The agent {agent}
+        {client && <>, from the client {client}</>}
+      </>
+    );
+  if (client) return <>The client {client}</>;
+  return requester.type === 'token' ? 'An MCP client with that token' : 'An MCP client';
+}
+
 function Facts({ request }: { request: Detail }): ReactNode {
   const { requester, names, requirements } = request;
   return (
@@ -40,7 +56,9 @@ function Facts({ request }: { request: Detail }): ReactNode {
       <Fact name="Asked by">
         {nameOf(requester.id, names)} {requester.type !== 'token' && <span className="muted">({requester.role})</span>}
       </Fact>
-      <Fact name="Through">{routeOf(request, names)}</Fact>
+      <Fact name="Through">
+        <Route request={request} />
+      </Fact>
       <Fact name="Tool">
         <span className="mono">{request.tool}</span>
       </Fact>
@@ -94,7 +112,9 @@ function Card({ request, decisions, activityOf, inList }: RequestCardProps & { r
       </div>
       <div className="stack request-body">
         <Facts request={request} />
-        <Proposal request={request} />
+        <NoteFolded value={() => decisions.noteFolded(id)}>
+          <Proposal request={request} />
+        </NoteFolded>
       </div>
       <div className="stack card-foot">
         <Problem error={request.status === 'pending' && decisions.errors.get(id)} />

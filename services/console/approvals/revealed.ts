@@ -1,10 +1,22 @@
-/** Those that draw nothing or reorder text. Line breaks and tabs stay, as do the joiners of emoji and of some scripts. */
-const UNSEEN = /(?![\t\n\r]|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
+/** Those that draw nothing, or next to nothing, or reorder text. A space is unseen at either end. */
+const UNSEEN = /[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2000-\u200a\u2028\u2029\u205f\u2800]|^ | $/u;
+
+/** Where such a character is part of ordinary writing. */
+const ORDINARY = [
+  /[\t\n]|\r\n/u,
+  // Within an emoji.
+  /(?<=\p{Extended_Pictographic})\ufe0f|\ufe0f\u20e3/u,
+  /(?<=\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]?)\u200d(?=\p{Extended_Pictographic})/u,
+  // One joiner after a letter of a script that has a use for it, such as Persian or Hindi.
+  /(?<=[\p{L}\p{M}])(?<![\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Han}\p{sc=Inherited}\p{sc=Common}])\p{Join_Control}/u,
+];
+
+const SPELT_OUT = new RegExp(`(?!${ORDINARY.map(({ source }) => source).join('|')})(?:${UNSEEN.source})`, 'gu');
 
 /** Spells out the characters with which a value could look like another. */
 export function revealed(text: string): string {
   return text.replace(
-    UNSEEN,
+    SPELT_OUT,
     (character) => `⟨U+${character.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}⟩`,
   );
 }

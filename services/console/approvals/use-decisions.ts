@@ -1,13 +1,19 @@
 import { useRef, useState } from 'react';
 import { queryClient } from '../api.js';
-import { approvals, approvalsClient } from './api.js';
+import { approvals, approvalsClient, type Summary } from './api.js';
+
+/** How a try at deciding one request ended. */
+export type Ending = Summary['status'] | 'undecided';
 
 export interface Decisions {
   readonly isBusy: boolean;
   /** Why the last try at a request failed. */
   readonly errors: ReadonlyMap<string, unknown>;
-  approve(ids: readonly string[]): Promise<void>;
-  reject(ids: readonly string[], reason: string): Promise<void>;
+  approve(ids: readonly string[]): Promise<Ending[]>;
+  reject(ids: readonly string[], reason: string): Promise<Ending[]>;
+  /** Notes that a part of the request is not shown, until the function that it gives is called. */
+  noteFolded(id: string): () => void;
+  isFolded(id: string): boolean;
 }
 
 /** Decides requests in turn, oldest first, as they were asked. One that fails does not stop the others. */
@@ -16,19 +22,23 @@ export function useDecisions(): Decisions {
   const [isBusy, setBusy] = useState(false);
   // A second click can come before the buttons are drawn as disabled.
   const isDeciding = useRef(false);
+  const [folded] = useState(() => new Set<{ id: string }>());
 
-  async function decide(ids: readonly string[], send: (id: string) => Promise<unknown>): Promise<void> {
-    if (isDeciding.current) return;
+  async function decide(ids: readonly string[], send: (id: string) => Promise<{ status: Ending }>): Promise<Ending[]> {
+    if (isDeciding.current) return [];
+    const endings: Ending[] = [];
     setBusy((isDeciding.current = true));
     for (const id of ids.toSorted()) {
-      const error = await send(id).then(
-        () => undefined,
-        (failure: unknown) => failure,
-      );
+      const { status, error }: { status: Ending; error?: unknown } = await send(id).catch((failure: unknown) => ({
+        status: 'undecided' as const,
+        error: failure,
+      }));
+      endings.push(status);
       setErrors((earlier) => new Map(earlier).set(id, error));
       await queryClient.invalidateQueries(approvals.get.queryFilter({ id }));
     }
     setBusy((isDeciding.current = false));
+    return endings;
   }
 
   return {
@@ -36,5 +46,11 @@ export function useDecisions(): Decisions {
     errors,
     approve: (ids) => decide(ids, (id) => approvalsClient.approve.mutate({ id })),
     reject: (ids, reason) => decide(ids, (id) => approvalsClient.reject.mutate({ id, reason })),
+    noteFolded(id) {
+      const note = { id };
+      folded.add(note);
+      return () => void folded.delete(note);
+    },
+    isFolded: (id) => [...folded].some((note) => note.id === id),
   };
 }

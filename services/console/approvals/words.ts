@@ -1,6 +1,6 @@
-import { shownClientName } from '../../../shared/oauth/client-name.js';
 import type { Tone } from '../ui/badge.js';
 import type { Names, Summary } from './api.js';
+import type { Ending } from './use-decisions.js';
 
 /** The same below the console's own path. */
 export const INBOX_PATH = '/approvals';
@@ -27,14 +27,6 @@ export function nameOf(id: string, names: Names): string {
   return id.startsWith('token:') ? `The ${id.slice('token:'.length)} token` : (names[id] ?? id);
 }
 
-/** A client's name is in quotes, since it may have chosen that itself. */
-export function routeOf({ agent, clientId, requester }: Summary, names: Names): string {
-  const client = clientId && `“${shownClientName(names[clientId] ?? clientId)}”`;
-  if (agent) return `The agent ${agent}${client ? `, from the client ${client}` : ''}`;
-  if (client) return `The client ${client}`;
-  return requester.type === 'token' ? 'An MCP client with that token' : 'An MCP client';
-}
-
 function approverName(entry: string): string {
   if (entry === 'caller') return 'the person who asked';
   return entry.startsWith('group:') ? `the group ${entry.slice('group:'.length)}` : `the role ${entry}`;
@@ -42,4 +34,12 @@ function approverName(entry: string): string {
 
 export function approversOf({ by }: Summary['requirements'][number]): string {
   return by.map(approverName).join(' or ');
+}
+
+/** Such as "2 applied, 1 stale". */
+export function tallyOf(endings: readonly Ending[]): string {
+  const words = endings.map((ending) =>
+    ending === 'pending' ? 'still waiting' : ending === 'undecided' ? 'not decided by you' : ending,
+  );
+  return [...new Set(words)].map((word) => `${words.filter((each) => each === word).length} ${word}`).join(', ');
 }
