@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter } from 'prom-client';
 import { newCallId } from '../../../../shared/call-id.js';
 import { log } from '../../../../shared/log.js';
@@ -22,6 +23,8 @@ const POLL_SECONDS = 30;
 const SEND_MS = 30_000;
 /** Longer than a send. If its core dies, another takes the approver over after this. */
 const CLAIM_SECONDS = 120;
+/** A database that is away must not hold up the stop. */
+const CLOSE_MS = 2000;
 const APPROVERS_AT_ONCE = 100;
 const REQUESTS_AT_ONCE = 200;
 
@@ -47,65 +50,85 @@ async function decidableBy(core: MailingCore, approver: Approver, ids: string[])
   return decidable;
 }
 
-/** Resolves to false if nothing was sent and another try may get through. */
-async function send(core: MailingCore, { id, email }: Approver, requests: ApprovalRequest[]): Promise<boolean> {
+/** Resolves to false if the server has certainly not taken the mail. Even a refusal ends once its cause is mended. */
+async function send(
+  core: MailingCore,
+  { id, email }: Approver,
+  requests: ApprovalRequest[],
+  stop: AbortSignal,
+): Promise<boolean> {
   try {
-    await sendMail(core.config, { ...approvalMessage(core, requests), to: { name: '', address: email } }, SEND_MS);
+    await sendMail(
+      core.config,
+      { ...approvalMessage(core, requests), to: { name: '', address: email } },
+      SEND_MS,
+      stop,
+    );
     mails.inc({ outcome: 'sent' });
     return true;
   } catch (error) {
-    mails.inc({ outcome: 'failed' });
-    log.warn({ userId: id, reason: (error as Error).message }, 'An approver could not be mailed');
-    return !(error instanceof OutboundError && error.transient);
+    if (!stop.aborted) {
+      mails.inc({ outcome: 'failed' });
+      log.warn({ userId: id, reason: (error as Error).message }, 'An approver could not be mailed');
+    }
+    return error instanceof OutboundError && error.sent;
   }
 }
 
 /** One mail covers all that the approver has not been told of. */
-async function tell(core: MailingCore, approver: Approver): Promise<void> {
+async function tell(core: MailingCore, approver: Approver, stop: AbortSignal): Promise<void> {
   const { database, config } = core;
   const interval = config.APPROVAL_MAIL_INTERVAL_SECONDS;
   if (!(await claimTurn(database, approver.id, Math.max(CLAIM_SECONDS, interval)))) return;
   const ids = await untoldRequestIds(database, approver.id, REQUESTS_AT_ONCE);
   const requests = await decidableBy(core, approver, ids);
   if (requests.length === 0) return endTurn(database, approver.id, ids, 0);
-  const isDealtWith = await send(core, approver, requests);
-  await endTurn(database, approver.id, isDealtWith ? ids : [], interval);
+  const isDealtWith = await send(core, approver, requests, stop);
+  // Another core takes over at once a mail that this one's stop has cut off.
+  await endTurn(database, approver.id, isDealtWith ? ids : [], stop.aborted && !isDealtWith ? 0 : interval);
 }
 
 /** Mails approvers in the background. All that it needs is in the database, so a call never waits for it. */
 export function startMailer(core: MailingCore): Closable {
   const { SMTP_URL, SMTP_FROM, APPROVAL_MAIL_INTERVAL_SECONDS } = core.config;
   if (!SMTP_URL || !SMTP_FROM) return { close: async () => undefined };
-  let [isWanted, isRunning, isClosed] = [false, false, false];
+  const stop = new AbortController();
+  let isWanted = false;
+  let running: Promise<void> | undefined;
   const logFailure = (err: unknown): void =>
-    void (isClosed || log.warn({ err }, 'Mailing approvers failed, and will be tried again'));
+    void (stop.signal.aborted || log.warn({ err }, 'Mailing approvers failed, and will be tried again'));
 
   async function round(): Promise<void> {
     if (!builtInAuth(core.app, core.config)) return;
     const approvers = await dueApprovers(core.database, APPROVERS_AT_ONCE);
-    for (const approver of approvers) if (!isClosed) await tell(core, approver).catch(logFailure);
+    for (const approver of approvers)
+      if (!stop.signal.aborted) await tell(core, approver, stop.signal).catch(logFailure);
   }
 
-  async function wake(): Promise<void> {
-    isWanted = true;
-    if (isRunning) return;
-    isRunning = true;
+  async function run(): Promise<void> {
     while (isWanted) {
       isWanted = false;
       await round().catch(logFailure);
     }
-    isRunning = false;
+    running = undefined;
+  }
+
+  function wake(): void {
+    isWanted = true;
+    running ??= run();
   }
 
   const timer = setInterval(wake, Math.min(POLL_SECONDS, APPROVAL_MAIL_INTERVAL_SECONDS) * 1000).unref();
   newRequests.on('held', wake);
-  void wake();
+  wake();
   return {
-    // A slow mail server must not hold up the stop. A mail that is cut off is sent again when its claim ends.
+    // A send is cut off, and how far it got is noted, so that a restart neither repeats a mail nor loses one.
     async close() {
-      [isWanted, isClosed] = [false, true];
+      isWanted = false;
+      stop.abort();
       clearInterval(timer);
       newRequests.off('held', wake);
+      await Promise.race([running, sleep(CLOSE_MS, undefined, { ref: false })]);
     },
   };
 }

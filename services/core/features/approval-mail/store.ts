@@ -12,6 +12,7 @@ const BACKGROUND: Claim = { lane: 'scan', owner: 'approval mail' };
 /**
  * Pairs each waiting request with the users whom its rules name and who have no notice of it. Admins, who may decide
  * anything, count only where they are named. Anyone could have given an address that is not verified.
+ * `$1` is the time on this core, by which a decision also judges an escalation.
  */
 function untoldSql({ system, auth }: Database): string {
   return `
@@ -20,7 +21,7 @@ function untoldSql({ system, auth }: Database): string {
       from ${system}.approval_requests request, jsonb_array_elements(requirements) requirement, lateral (
         select jsonb_array_elements_text(requirement -> 'by')
         union select requirement #>> '{escalation,to}'
-        where created_at + (requirement #>> '{escalation,afterMs}')::float8 * interval '1 ms' <= now()
+        where created_at + (requirement #>> '{escalation,afterMs}')::float8 * interval '1 ms' <= $1
       ) entries (entry)
       where ${IS_PENDING} and started_at is null
     ), pairs (request_id, user_id) as (
@@ -40,16 +41,16 @@ export function dueApprovers(database: Database, limit: number): Promise<Approve
   return database.query(
     `${untoldSql(database)}
      select id, role, email, "emailVerified" from untold left join ${database.system}.approval_mail_turns on user_id = id
-     where next_at is null or next_at <= now() group by 1, 2, 3, 4, next_at order by next_at nulls first limit $1`,
-    [limit],
+     where next_at is null or next_at <= now() group by 1, 2, 3, 4, next_at order by next_at nulls first limit $2`,
+    [new Date(), limit],
     BACKGROUND,
   );
 }
 
 export async function untoldRequestIds(database: Database, userId: string, limit: number): Promise<string[]> {
   const rows = await database.query<{ id: string }>(
-    `${untoldSql(database)} select request_id as id from untold where id = $1 order by 1 limit $2`,
-    [userId, limit],
+    `${untoldSql(database)} select request_id as id from untold where id = $2 order by 1 limit $3`,
+    [new Date(), userId, limit],
     BACKGROUND,
   );
   return rows.map(({ id }) => id);

@@ -19,11 +19,14 @@ export async function sendMail(
   { SMTP_URL, SMTP_FROM }: MailSettings,
   mail: SendMailOptions,
   timeLeftMs: number,
+  stop?: AbortSignal,
 ): Promise<{ messageId: string; rejected?: string[] }> {
   if (!SMTP_URL) throw new PosternError('failed', 'No mail was sent: the operator has not set SMTP_URL.');
   const from = mail.from || SMTP_FROM;
   if (!from) throw new PosternError('failed', 'No mail was sent: the step has no from, and SMTP_FROM is not set.');
-  const signal = AbortSignal.timeout(Math.max(0, Math.ceil(Math.min(timeLeftMs, MAIL_TIMEOUT_MS))));
+  const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(Math.min(timeLeftMs, MAIL_TIMEOUT_MS))));
+  // Node 20 collects a timeout that only `AbortSignal.any` refers to, unless it has a listener.
+  timeout.addEventListener('abort', () => undefined);
   const transport = await openMailTransport(SMTP_URL);
   // A server takes a mail only at the dot that ends it, which nodemailer writes once it has read the whole message.
   let isHandedOver = false;
@@ -32,7 +35,7 @@ export async function sendMail(
     done();
   });
   const { messageId, rejected } = await transport
-    .sendMail({ ...mail, from, signal })
+    .sendMail({ ...mail, from, signal: stop ? AbortSignal.any([timeout, stop]) : timeout })
     .catch((error: NodemailerError) => {
       throw describeFailure(error, isHandedOver);
     });

@@ -71,7 +71,8 @@ describe('two cores with a mail server', () => {
     const failures = await Promise.all(
       [stack, other].map(({ coreUrl }) => readMetric(coreUrl, 'postern_approval_mails_total{outcome="failed"}')),
     );
-    expect(failures[0]! + failures[1]!).toBe(2);
+    // One mail was put off, and that to nobody@ is refused in each round.
+    expect(failures[0]! + failures[1]!).toBeGreaterThan(2);
   });
 
   test('nobody is told of a record or a field that they cannot read, and a group is told of its own', async () => {
@@ -154,6 +155,30 @@ test("an agent's request goes to admins and later to the escalation's role, and 
   expect(recipients()).toEqual(['root@example.com', 'maria@example.com', ann.email]);
 });
 
+test('a mail that was refused for good goes out once the settings are mended, and a restart repeats none', async () => {
+  const server = await startMailServer();
+  const refusing = createServer((socket) => socket.on('error', () => undefined).end('554 Not from here\r\n'));
+  await once(refusing.listen(0, '127.0.0.1'), 'listening');
+  const env = { ...server.env, APPROVAL_MAIL_INTERVAL_SECONDS: '1' };
+  const SMTP_URL = `smtp://127.0.0.1:${(refusing.address() as AddressInfo).port}`;
+  const wrong = await startStack({ app: SHOP, env: { ...env, SMTP_URL } });
+  onTestFinished(async () => void (await wrong.stop(), await server.close(), refusing.close()));
+  // The server takes this user's mail and then does not answer, so the stop comes in the middle of the send.
+  await addUser(wrong, 'silent');
+  await ask(wrong, 'payments_create', { data: { title: 'Rent' } });
+  await eventually(() => wrong.logs().includes('could not be mailed'));
+  await wrong.core.stop();
+
+  const mended = await startStack({ app: SHOP, env: { ...env, DATABASE_URL: wrong.databaseUrl } });
+  onTestFinished(() => mended.stop());
+  await eventually(() => server.mails.length > 0);
+  await mended.core.stop();
+  await mended.sql('update system.approval_mail_turns set next_at = now()');
+  await mended.core.start();
+  await sleep(3000);
+  expect(server.mails).toHaveLength(1);
+});
+
 test('a mail server that says nothing holds up neither calls, nor a decision, nor the stop', async () => {
   const sockets: Socket[] = [];
   const silent = createServer((socket) => sockets.push(socket.on('error', () => undefined)));
@@ -172,4 +197,7 @@ test('a mail server that says nothing holds up neither calls, nor a decision, no
   // The one attempt was still waiting through all of this.
   expect(sockets).toHaveLength(1);
   expect(stack.logs()).not.toMatch(/could not be mailed|Could not stop in time/);
+  const untold =
+    'select from system.approval_mail_turns where next_at <= now() and not exists (table system.approval_notices)';
+  expect(await stack.sql(untold)).toHaveLength(1);
 });
