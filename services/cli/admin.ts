@@ -5,6 +5,7 @@ import { logIfUnexpected } from '../core/api/procedures/errors.js';
 import { loadApp } from '../core/load-app.js';
 import { readCoreConfig } from '../core/config.js';
 import { openCore } from '../core/open-core.js';
+import type { WiredApp } from '../core/wiring.js';
 import { DataFolder, newSecret } from './data-folder.js';
 import { findDatabase, rethrowPlainly } from './database.js';
 import type { ControlClient } from './embedded/control-client.js';
@@ -30,7 +31,14 @@ export async function withAdmin<Result>(
   appPath: string,
   work: (admin: AdminClient) => Promise<Result>,
 ): Promise<Result> {
-  const app = await loadApp(appPath);
+  return withAdminOf(await loadApp(appPath), work, openCore);
+}
+
+export async function withAdminOf<Result>(
+  app: WiredApp,
+  work: (admin: AdminClient) => Promise<Result>,
+  open: typeof openCore,
+): Promise<Result> {
   const folder = new DataFolder(app.name, process.env);
   const found = await findDatabase(folder, process.env);
   if ('owner' in found) return work(found.owner.admin).catch(rethrowPlainly);
@@ -41,7 +49,7 @@ export async function withAdmin<Result>(
       CORE_SERVICE_SECRET: newSecret,
       AUTH_SECRET: () => (embedded ? folder.secret('AUTH_SECRET') : folder.findSecret('AUTH_SECRET')),
     });
-    core = await openCore(app, readCoreConfig(environment), { embedded, restart: found.restart });
+    core = await open(app, readCoreConfig(environment), { embedded, restart: found.restart });
     return await work(localAdmin(core)).catch(rethrowPlainly);
   } finally {
     await core?.database.close();

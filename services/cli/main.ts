@@ -123,7 +123,7 @@ program
 
 program
   .command('pause <app>')
-  .description('stop all writes and runs by AI clients and agents; reads go on')
+  .description('stop all that AI clients and agents write or send; reads go on')
   .option('--caller <id>', 'only those for this user id or email, service client or token:<role>')
   .action(lazily(() => import('./commands/pause.js')));
 

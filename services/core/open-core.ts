@@ -7,19 +7,25 @@ import { fitToDatabase } from './load-app.js';
 import { migrate } from './migrate.js';
 import { partsOf, type WiredApp, type WiredCore } from './wiring.js';
 
-/** A core that can run operations, on a migrated database. It serves nothing. End it with `database.close()`. */
-export async function openCore(app: WiredApp, config: CoreConfig, options: DatabaseOptions = {}): Promise<WiredCore> {
-  const { embedded } = options;
-  if (!embedded) await checkConnection(config);
+/** A core on the database as it is, which need not fit the app. It serves nothing. End it with `database.close()`. */
+export async function attachCore(app: WiredApp, config: CoreConfig, options: DatabaseOptions = {}): Promise<WiredCore> {
+  if (!options.embedded) await checkConnection(config);
   const database = new Database(config, options);
+  const baseUrl = config.BASE_URL?.replace(/\/+$/, '') ?? localUrl(config.CORE_HOST, config.CORE_PORT);
+  return { config, database, runner: new Runner(database), baseUrl, app };
+}
+
+/** The same on a migrated database, so that it can run operations. */
+export async function openCore(app: WiredApp, config: CoreConfig, options: DatabaseOptions = {}): Promise<WiredCore> {
+  const core = await attachCore(app, config, options);
+  const { database } = core;
   try {
     for (const check of partsOf('beforeMigration')) await check(database, app);
-    app = await fitToDatabase(database, app);
-    await migrate(database, app, { exact: embedded });
+    const fitted = await fitToDatabase(database, app);
+    await migrate(database, fitted, { exact: options.embedded });
+    return { ...core, app: fitted };
   } catch (error) {
     await database.close();
     throw error;
   }
-  const baseUrl = config.BASE_URL?.replace(/\/+$/, '') ?? localUrl(config.CORE_HOST, config.CORE_PORT);
-  return { config, database, runner: new Runner(database), baseUrl, app };
 }

@@ -32,11 +32,17 @@ function dispatch(context: ApiContext, operation: Operation): Promise<OperationR
   return isRun(operation) ? executeRunnable(context, operation) : executeOnData(context, operation);
 }
 
+/** A run whose steps neither write nor send is a read. */
+function isStoppedByPause({ app }: ApiContext, operation: Operation): boolean {
+  const footprint = isRun(operation) && app.runnables[operation.kind].get(operation.name)?.footprint;
+  return mayHaveEffects(operation) && (!footprint || footprint.writes > 0 || footprint.outbound);
+}
+
 /** Does what a tool call or a tRPC call asks for. Rejects only with `PosternError`. */
 export function execute(context: ApiContext, operation: Operation): Promise<OperationResult> {
   if (!isCausedByAi(context.origin) || onlyReads(operation)) return dispatch(context, operation);
   return supervise(context, operation, async (supervised) => {
-    if (mayHaveEffects(operation)) await refuseIfPaused(supervised);
+    if (isStoppedByPause(context, operation)) await refuseIfPaused(supervised);
     return dispatch(supervised, operation);
   });
 }

@@ -5,6 +5,7 @@ import { callerOrTokenIdOf } from '../../features/identity/users.js';
 import { pausesOf } from '../../features/pause/pauses.js';
 import { deletePause, EVERYONE, insertPause, readPauses } from '../../features/pause/store.js';
 import { callerNames } from '../console/caller-names.js';
+import { rolesOf } from '../console/caller-roles.js';
 import type { ApiCore } from '../context.js';
 import { adminProcedure, router } from '../procedures/trpc.js';
 
@@ -42,13 +43,14 @@ async function report(core: ApiCore, changed: boolean): Promise<{ changed: boole
 export const pausesRouter = router({
   list: adminProcedure.query(({ ctx: { core } }) => listPauses(core)),
   pause: adminProcedure.input(target).mutation(async ({ ctx: { core, caller: admin }, input: { caller } }) => {
-    const changed = await insertPause(
-      core.database,
-      caller ? await callerOrTokenIdOf(core, caller) : EVERYONE,
-      admin.id,
-    );
+    const callerId = caller ? await callerOrTokenIdOf(core, caller) : EVERYONE;
+    const changed = await insertPause(core.database, callerId, admin.id);
     if (changed) log.warn({ by: admin.id, caller }, 'AI writes are paused');
-    return report(core, changed);
+    // Any text may be an outside issuer's subject, so only its calls show that it is one.
+    return {
+      ...(await report(core, changed)),
+      isUnknownCaller: callerId !== EVERYONE && !(await rolesOf(core, [callerId])).has(callerId),
+    };
   }),
   resume: adminProcedure.input(target).mutation(async ({ ctx: { core, caller: admin }, input: { caller } }) => {
     // The id is tried as it is first, since its client or role may no longer exist.

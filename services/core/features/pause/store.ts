@@ -28,6 +28,12 @@ export function createPauseTable({ query, system }: MigrationSession): Promise<u
     )`);
 }
 
+export async function hasPauseTable(database: Database): Promise<boolean> {
+  return (
+    (await database.query('select where to_regclass($1) is not null', [`${database.system}.ai_pauses`])).length > 0
+  );
+}
+
 export function readPauses(database: Database, on: Queryable = database): Promise<Pause[]> {
   return on.query(
     `select caller_id as "callerId", created_at as since, paused_by as by from ${database.system}.ai_pauses order by 2`,

@@ -5,7 +5,8 @@ import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from
 import { readMetric } from '../../../../scripts/servers/metrics.js';
 import { registerClient, userTokens } from '../../../../scripts/servers/oauth.js';
 import { pausesOf, refuseIfPaused, watchPauses } from '../../../../services/core/features/pause/pauses.js';
-import { callTool, eventually, runCli, startStack, type Stack } from '../../../support/index.js';
+import { appFile, callTool, eventually, runCli, startStack, type Stack } from '../../../support/index.js';
+import { startIssuer } from '../../data/policy/row-security/issuer.js';
 import { agent, ALL_ACTIONS } from '../agents/desk-app.js';
 import { mockServer, statuses, type MockServer } from '../agents/mock-server.js';
 import { calling, chatWith, startProvider, type ScriptedProvider } from '../agents/scripted-provider.js';
@@ -21,6 +22,7 @@ const APP = {
   tables: [{ ...NOTES, permissions: { delete: ['member'] }, aiAccess: { bulk: { maxRows: 100 } } }],
   automations: [
     automation('jot', {}, [addNote('add', 'Jotted')]),
+    automation('look', {}, [step('find', 'record.read', { table: 'notes', id: '1' })]),
     automation('relay', {}, [hook('first'), addNote('add', 'Relayed', { continueOnError: true }), hook('second')]),
   ],
   agents: [agent('clerk', { tools: { tables: ['notes'], actions: ALL_ACTIONS }, mcp: {} })],
@@ -108,6 +110,7 @@ test("every way to write is refused, while reads, dry runs and people's own writ
     notes_read: { id },
     notes_list: {},
     query: { sql: 'select 1' },
+    automation_look: {},
     batch: { ...batch, dryRun: true },
     bulk: { ...bulk, dryRun: true },
   };
@@ -147,6 +150,55 @@ test("a caller's pause covers all of that user's clients and nobody else, and ou
   expect(await errors()).toEqual([PAUSED, PAUSED, undefined]);
   await pauses(second).resume.mutate({ caller: ann.email });
   expect(await errors()).toEqual([undefined, undefined, undefined]);
+});
+
+test("a caller's pause stops the agents that work for them", async () => {
+  await pauses().pause.mutate({ caller: 'token:member' });
+  provider.play(calling(['desk_notes_create', NOTE]));
+  expect((await chatWith(first, 'clerk')).body.toolCalls).toMatchObject([{ error: PAUSED }]);
+});
+
+test('the commands migrate nothing, and work with a file that the database does not fit', async () => {
+  const fields = [{ name: 'title', type: 'integer' }];
+  const draft = appFile({
+    name: 'desk',
+    tables: [
+      { name: 'notes', fields },
+      { name: 'drafts', fields },
+    ],
+  });
+  expect(await runCli(['pause', draft], first.env)).toMatchObject({ code: 0 });
+  expect(await pauses().list.query()).toHaveLength(1);
+  expect(await runCli(['resume', draft], first.env)).toMatchObject({ code: 0 });
+  expect(await first.sql(`select to_regclass('drafts')`)).toEqual([{ to_regclass: null }]);
+});
+
+test('a pause that reaches no core is an error', async () => {
+  const elsewhere = [
+    [{ DATABASE_URL: '' }, 'DATABASE_URL is not set'],
+    [{ DATABASE_SYSTEM_SCHEMA: 'other' }, 'No core of this version has run on that database'],
+  ] as const;
+  for (const [env, problem] of elsewhere) {
+    const ended = await runCli(['pause', first.appPath], { ...first.env, ...env });
+    expect(ended).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(problem) });
+  }
+});
+
+test('with an outside issuer, the command says when it knows no such caller', async () => {
+  const issuer = await startIssuer();
+  const stack = await startStack({
+    app: { name: 'desk', auth: { roles: [{ name: 'clerk' }] }, tables: APP.tables },
+    env: issuer.env,
+  });
+  onTestFinished(async () => void (await stack.stop(), issuer.close()));
+  const token = await issuer.tokenFor('mcp', { id: 'sub-1', role: 'member', email: 'bea@example.com' });
+  await callTool(stack.mcpUrl, token, 'desk_notes_list', {});
+  await eventually(async () => (await stack.sql('select from system.ai_tool_calls')).length > 0);
+  const pause = (caller: string) => runCli(['pause', stack.appPath, '--caller', caller], stack.env);
+  expect((await pause('bea@example.com')).stderr).toContain('this may stop nobody');
+  expect((await pause('sub-1')).stderr).not.toContain('this may stop nobody');
+  await sleep(2000);
+  expect((await callTool(stack.mcpUrl, token, 'desk_notes_create', NOTE)).error).toEqual(PAUSED);
 });
 
 test('only an admin pauses or resumes, and only a caller that exists', async () => {
