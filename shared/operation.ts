@@ -61,6 +61,8 @@ export interface QueryOperation {
 export interface WhoamiOperation {
   readonly kind: 'whoami';
   readonly args: unknown;
+  /** The caller's limits on MCP, which only the gateway knows. */
+  readonly rateLimit?: { readonly perMinute: number; readonly perDay: number };
 }
 
 /** Asks what has become of the caller's own requests for approval. */

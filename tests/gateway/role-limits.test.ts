@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startIssuer } from '../core/data/policy/row-security/issuer.js';
 import { connectedUser, OAUTH } from '../core/features/identity/notes-app.js';
 import { bearer, callTool, eventually, postJson, runCli, startStack, type Stack } from '../support/index.js';
 import { SHOP, toolCall } from './shop.js';
@@ -41,6 +42,32 @@ test.each([
   );
   const { quotas } = await stack.trpc('admin').admin.callers.limits.query({ callers: [{ callerId: id, clientId }] });
   expect(quotas[0].windows.map((window: any) => window.limit)).toEqual(shown);
+});
+
+test("whoami and the console show the limits of an outside issuer's user", async () => {
+  const issuer = await startIssuer();
+  const outside = await startStack({
+    app: { ...app, auth: { roles: app.auth.roles } },
+    env: { ...issuer.env, ...LIMITS, MCP_TOKEN_TEAM_LEAD: '' },
+  });
+  onTestFinished(async () => void (await outside.stop(), issuer.close()));
+  const token = await issuer.tokenFor('mcp', { id: 'sub-1', role: 'team-lead' });
+  expect((await callTool(outside.mcpUrl, token, 'shop_whoami', {})).rateLimit).toEqual({ perMinute: 50, perDay: 8 });
+  const callers = [{ callerId: 'sub-1', clientId: null }];
+  await eventually(async () =>
+    expect((await outside.trpc('admin').admin.callers.limits.query({ callers })).quotas[0].windows).toMatchObject([
+      { limit: 50, used: 1 },
+      { limit: 8, used: 1 },
+    ]),
+  );
+});
+
+test("stdio is held to its role's limit", async () => {
+  const env = { ...stack.env, MCP_TRANSPORT: 'stdio', MCP_STDIO_ROLE: 'team-lead', MCP_AUTH_STRATEGY: 'token' };
+  const calls = Array.from({ length: 10 }, (_, id) => JSON.stringify({ ...toolCall('shop_whoami', {}), id }));
+  const { stdout } = await runCli(['gateway'], env, { input: `${calls.join('\n')}\n` });
+  const replies = stdout.trim().split('\n');
+  expect([replies.length, replies.filter((reply) => reply.includes('perDay')).length]).toEqual([10, 8]);
 });
 
 test("a batch must fit its role's limit, and a new role brings its own", async () => {

@@ -43,6 +43,10 @@ function holdsInfinity(value: unknown): boolean {
 /** Each write of a batch is charged, audited and recorded as a call of its own. */
 function planWork(call: ToolCall, work: ResolvedOperation, limits: RoleLimits): Plan {
   const { operation } = work;
+  if (operation.kind === 'whoami') {
+    const rateLimit = { perMinute: limits.minute, perDay: limits.day };
+    return withWork(call, { ...work, operation: { ...operation, rateLimit } }, 1);
+  }
   if (operation.kind !== 'batch') return withWork(call, work, 1);
   const size = operation.calls.length;
   const window = limits.day < limits.minute ? 'day' : 'minute';

@@ -72,7 +72,7 @@ async function shownValue(
 
 /** Who is calling, and the app's clock. */
 export const executeWhoami = operationExecutor(
-  async (context: CallContext, { args }: WhoamiOperation): Promise<OperationResult> => {
+  async (context: CallContext, { args, rateLimit }: WhoamiOperation): Promise<OperationResult> => {
     parseArguments(whoamiArguments, args);
     const { app, caller } = context;
     const shown = [...app.attributes.values()].filter((attribute) => isShown(accessFor(context), attribute));
@@ -95,6 +95,7 @@ export const executeWhoami = operationExecutor(
       attributes: Object.fromEntries(attributes),
       timeZone: app.timeZone,
       now: new Date().toISOString(),
+      rateLimit,
       _truncated: cut.length > 0 ? cut : undefined,
     });
     return { json, recordIds: [], ...(tables.length > 0 && { tables }) };

@@ -56,6 +56,7 @@ test('gives the caller, and only what its own query could find of each attribute
   const before = Date.now();
   const { now, ...rest } = await stack.call('member', 'office_whoami');
   expect(rest).toEqual({
+    rateLimit: { perMinute: expect.any(Number), perDay: expect.any(Number) },
     id: 'token:member',
     role: 'member',
     groups: [],
