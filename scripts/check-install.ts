@@ -48,6 +48,15 @@ function checkSchema(name: string, program: string): void {
   console.log(`ok     Installed from ${name}, the example finds the schema`);
 }
 
+async function checkPage(name: string, coreUrl: string, path: string): Promise<void> {
+  const page = await (await fetch(coreUrl + path)).text();
+  const script = new RegExp(`src="(${path}/assets/[^"]+\\.js)"`).exec(page)?.[1];
+  if (!script || !(await fetch(coreUrl + script, { method: 'HEAD' })).ok) {
+    throw new Error(`Installed from ${name}, ${path} has no script that loads: ${page}`);
+  }
+  console.log(`ok     Installed from ${name}, postern dev serves ${path}`);
+}
+
 /** Starts `postern dev` from the copy that `obtain` puts into an empty folder, and lists the example's tickets. */
 async function check(name: string, obtain: (folder: string) => string): Promise<void> {
   const cwd = mkdtempSync(join(scratch, 'copy-'));
@@ -66,6 +75,7 @@ async function check(name: string, obtain: (folder: string) => string): Promise<
     const tickets = (reply.structuredContent as { records?: unknown[] } | undefined)?.records?.length;
     if (!tickets) throw new Error(`Installed from ${name}, the call gave ${JSON.stringify(reply)}`);
     console.log(`ok     Installed from ${name}, postern dev lists ${tickets} tickets`);
+    for (const path of ['/console', '/approvals']) await checkPage(name, `http://127.0.0.1:${env.CORE_PORT}`, path);
   } finally {
     await dev.stop();
   }
