@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { quoted } from '../../../../shared/arguments.js';
+import { deadline } from '../../../../shared/deadline.js';
 import { invalidInput, PosternError } from '../../../../shared/errors.js';
 import { isGranted } from '../../data/policy/grants.js';
 import { withDenial } from '../../data/policy/wording.js';
@@ -82,8 +83,7 @@ export async function chat(
   // The model and MCP libraries are large, so a core pays for them only once an agent is used.
   const [{ runLoop }, { Toolbox }] = await Promise.all([import('./loop.js'), import('./toolbox.js')]);
   return withTaskSlot(context, agent, async () => {
-    const deadline = AbortSignal.timeout(LONGEST_CHAT_MS);
-    const signal = callerSignal ? AbortSignal.any([callerSignal, deadline]) : deadline;
+    const signal = deadline(LONGEST_CHAT_MS, callerSignal);
     const toolbox = new Toolbox(context, agent, await agents.outside.allowedFor(agent));
     try {
       return await runLoop({ context, agent, provider, modelName, toolbox, budgets, signal }, request);

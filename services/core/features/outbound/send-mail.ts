@@ -1,4 +1,5 @@
 import type { NodemailerError, SendMailOptions } from 'nodemailer';
+import { deadline } from '../../../../shared/deadline.js';
 import { PosternError } from '../../../../shared/errors.js';
 import { mailFailureOf } from './mail-failure.js';
 import { openMailTransport } from './mail-transport.js';
@@ -24,9 +25,7 @@ export async function sendMail(
   if (!SMTP_URL) throw new PosternError('failed', 'No mail was sent: the operator has not set SMTP_URL.');
   const from = mail.from || SMTP_FROM;
   if (!from) throw new PosternError('failed', 'No mail was sent: the step has no from, and SMTP_FROM is not set.');
-  const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(Math.min(timeLeftMs, MAIL_TIMEOUT_MS))));
-  // Node 20 collects a timeout that only `AbortSignal.any` refers to, unless it has a listener.
-  timeout.addEventListener('abort', () => undefined);
+  const signal = deadline(Math.max(0, Math.ceil(Math.min(timeLeftMs, MAIL_TIMEOUT_MS))), stop);
   const transport = await openMailTransport(SMTP_URL);
   // A server takes a mail only at the dot that ends it, which nodemailer writes once it has read the whole message.
   let isHandedOver = false;
@@ -35,7 +34,7 @@ export async function sendMail(
     done();
   });
   const { messageId, rejected } = await transport
-    .sendMail({ ...mail, from, signal: stop ? AbortSignal.any([timeout, stop]) : timeout })
+    .sendMail({ ...mail, from, signal })
     .catch((error: NodemailerError) => {
       throw describeFailure(error, isHandedOver);
     });
