@@ -116,7 +116,8 @@ async function runTransaction<Result>(
     },
   };
   const settings = connection.behindPooler ? TRANSACTION_SETTINGS : '';
-  const begin = `begin; ${settings}; set local statement_timeout = ${timeLeft(options)}`;
+  // Whatever the database's default is: a statement that follows a lock must see what its earlier holders wrote.
+  const begin = `begin isolation level read committed; ${settings}; set local statement_timeout = ${timeLeft(options)}`;
   return settle(() => send(begin).then(() => work(transaction, send)), commit, 'rollback');
 }
 

@@ -27,6 +27,7 @@ export const TRANSACTION_SETTINGS: string = commonSettings('set local');
 export const SESSION_SETTINGS: string = [
   commonSettings('set'),
   `set statement_timeout = ${LIMITS.statementMs}`,
+  `set default_transaction_isolation = 'read committed'`,
   // No other limit ends a session whose client vanished halfway through a message or a result.
   'set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 2; set tcp_user_timeout = 20000',
 ].join('; ');
