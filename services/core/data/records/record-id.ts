@@ -5,6 +5,7 @@ import { keyText, parseValue } from '../../model/fields/value-type.js';
 import {
   allEqual,
   cast,
+  equalsAny,
   exists,
   fieldOf,
   fieldsOf,
@@ -77,11 +78,18 @@ export function hasKey(row: Row, key?: Key): Node {
   return allEqual(fieldsOf(row, row.table.key), parts);
 }
 
+/** Past this, a join is too great a risk: if PostgreSQL expects few rows, it compares each with every key. */
+const FEW_KEYS = 100;
+
 /** True for the rows with these keys. */
 export function hasAnyKey(row: Row, keys: readonly Key[]): Node {
   const column = (index: number): string[] => keys.map((key) => key[index]!);
   const { key } = row.table;
-  const lists = key.map((_, index) => valueList(column(index), 'text'));
+  const areMany = keys.length > FEW_KEYS;
+  const [only] = key.length === 1 ? key : [];
+  if (areMany && only && !only.type.element)
+    return equalsAny(fieldOf(row, only), valueList(column(0), only.type.castType, true));
+  const lists = key.map((_, index) => valueList(column(index), 'text', areMany));
   const names = key.map((_, index) => name(`k${index}`));
   const parts = key.map(({ type }, index) => cast(sql`wanted.${names[index]!}`, type.castType));
   return exists({ from: sql`unnest(${lists}) wanted (${names})`, where: allEqual(fieldsOf(row, key), parts) });

@@ -51,8 +51,8 @@ export function value(given: Value, castType: string, needsOwnPlan?: boolean): N
 }
 
 /** An array of `castType`, as one parameter. */
-export function valueList(items: readonly string[], castType: string): Node {
-  return value(arrayText(items), `${castType}[]`);
+export function valueList(items: readonly string[], castType: string, needsOwnPlan?: boolean): Node {
+  return value(arrayText(items), `${castType}[]`, needsOwnPlan);
 }
 
 export function input<Call>(castType: string, read: (call: Call) => Value): Node {
