@@ -149,14 +149,24 @@ export async function eraseFromTrails(
   );
   const runIds = runs.map(({ id }) => id);
   await erase('automation_run_steps', knex.raw('run_id = any(?::uuid[])', [runIds]));
-  const held = await erase<{ request_id: string }>('approval_changes', isChangeOf(context, ...groups), 'request_id');
+  // A new record has another id in its request, and a run may have copied values, so all of a request's changes go.
+  const isAboutRecord = knex.raw('id = any(array?) or id = any(?::uuid[]) or decision_call_id = any(?::uuid[]) or ?', [
+    database
+      .systemTable('approval_changes')
+      .select('request_id')
+      .where(isChangeOf(context, ...groups)),
+    writers,
+    runs.map(({ call_id }) => call_id),
+    traces.holdsCopy(textOf('approval_requests')),
+  ]);
+  const held = await erase<{ request_id: string }>(
+    'approval_changes',
+    knex.raw('request_id = any(array?)', [database.systemTable('approval_requests').select('id').where(isAboutRecord)]),
+    'request_id',
+  );
   const requests = await erase<{ id: string }>(
     'approval_requests',
-    knex.raw('id = any(?::uuid[]) or decision_call_id = any(?::uuid[]) or ?', [
-      [...new Set(held.map(({ request_id }) => request_id))],
-      runs.map(({ call_id }) => call_id),
-      traces.holdsCopy(textOf('approval_requests')),
-    ]),
+    knex.raw('id = any(?::uuid[]) or ?', [[...new Set(held.map(({ request_id }) => request_id))], isAboutRecord]),
     'id',
   );
   const requestIds = requests.map(({ id }) => id);
