@@ -22,10 +22,21 @@ export interface RuleVerdict {
   readonly passes: boolean;
 }
 
+/** A link that went with a deleted record. The record that stays gets no change row for that. */
+export interface LostLink {
+  /** That of the record that stays. */
+  readonly table: Table;
+  readonly id: string;
+  /** Its list of links, if its table shows one. */
+  readonly list: string | undefined;
+  readonly deletedId: string;
+}
+
 /** What an AI has caused in one transaction. */
 export interface WriteLog {
   readonly writes: LoggedWrite[];
   readonly verdicts: RuleVerdict[];
+  readonly lostLinks: LostLink[];
 }
 
 /** Has the last word on what one call by an AI commits. */

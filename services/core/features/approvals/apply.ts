@@ -3,7 +3,7 @@ import { PosternError } from '../../../../shared/errors.js';
 import { log } from '../../../../shared/log.js';
 import type { OperationResult } from '../../../../shared/operation.js';
 import type { CallContext, TransactionContext } from '../../data/context.js';
-import type { LoggedWrite } from '../../data/oversight.js';
+import type { WriteLog } from '../../data/oversight.js';
 import { toPosternError } from '../../data/records/database-errors.js';
 import { Reads } from '../../data/records/reads.js';
 import { callerNow } from '../identity/caller-now.js';
@@ -11,6 +11,7 @@ import type { IdentityCore } from '../identity/context.js';
 import { PausedError } from '../pause/pauses.js';
 import { spend } from './budgets.js';
 import { changesMade } from './changes.js';
+import { Clock } from './clock.js';
 import { areCovered } from './matching.js';
 import type { ApprovalRequest, Call, Decision, Proposal } from './model.js';
 import { keptResult } from './results.js';
@@ -46,27 +47,30 @@ class Application extends Review {
   /** It cannot be rolled back, and has begun. */
   hasStarted = false;
   readonly #request: ApprovalRequest;
+  readonly #call: Call;
   readonly #decision: Decision;
   readonly #startedAt = Date.now();
 
-  constructor(context: CallContext, request: ApprovalRequest, decision: Decision) {
+  constructor(context: CallContext, request: ApprovalRequest, call: Call, decision: Decision) {
     super(context);
     this.#request = request;
+    this.#call = call;
     this.#decision = decision;
   }
 
   protected async judge(
     context: TransactionContext,
     proposal: Pick<Proposal, 'requirements' | 'definition'>,
-    writes: readonly LoggedWrite[],
+    log: WriteLog,
   ): Promise<void> {
     const { id, createdAt } = this.#request;
     await this.#claim(context, { status: 'applied' });
     const shown = { changes: await storedChanges(context, id), from: timeOfCallId(id), to: createdAt.getTime() };
-    const made = { changes: await changesMade(context, writes), from: this.#startedAt, to: Date.now() };
-    if (!areSameChanges(context.app, shown, made)) throw new Stale(STALE);
+    const made = { changes: await changesMade(context, log), from: this.#startedAt, to: Date.now() };
+    const clock = new Clock(context.app, shown, made, [JSON.stringify(this.#call), ...this.definition], this.spellTime);
+    if (!areSameChanges(context.app, shown.changes, made.changes, clock)) throw new Stale(STALE);
     this.#checkCovers(proposal, 'changes', STALE);
-    await spend(context, writes);
+    await spend(context, log.writes);
   }
 
   protected async admit(proposal: Proposal, timeoutMs: number): Promise<void> {
@@ -140,7 +144,7 @@ export async function apply<Context extends CallContext<IdentityCore>>(
       reads,
     };
     const { context, run } = await perform(asRequester, call, request.agent);
-    review = new Application(context, request, decision);
+    review = new Application(context, request, call, decision);
     made = { context, result: await run({ ...context, oversight: review }) };
   } catch (thrown) {
     const error = toPosternError(review?.objection ?? thrown, deciding.callId);

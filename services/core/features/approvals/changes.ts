@@ -1,18 +1,20 @@
 import { invalidInput } from '../../../../shared/errors.js';
 import { LIMITS } from '../../../../shared/limits.js';
 import type { TransactionContext } from '../../data/context.js';
-import type { LoggedWrite } from '../../data/oversight.js';
+import type { LoggedWrite, WriteLog } from '../../data/oversight.js';
 import type { App, Table } from '../../model/app.js';
 import { withImages } from '../undo/change-log.js';
 import { changedLinks, isLinks } from '../undo/images.js';
 import type { ChangeWithImages, LoggedChange } from '../undo/model.js';
-import type { Change, TableSummary } from './model.js';
+import { lostLinkChanges } from './lost-links.js';
+import type { Change, Proposal, TableSummary } from './model.js';
 
 export const recordName = (table: string, id: string): string => `${table} ${id}`;
 
-function tooLarge(): Error {
+function checkSize(bytes: number): void {
+  if (bytes <= LIMITS.approvalBytes) return;
   const megabytes = LIMITS.approvalBytes / 1024 / 1024;
-  return invalidInput(
+  throw invalidInput(
     `This call needs approval, and its records are over the ${megabytes} MB that a request can hold. Nothing was written. Change fewer in one call.`,
   );
 }
@@ -43,18 +45,22 @@ function toChange(table: Table, logged: ChangeWithImages, indirect: boolean, set
   return { table: table.name, recordId, operation, indirect, fields: [...fields, ...emptied].sort(), before, after };
 }
 
-/** What the transaction has changed, from its own change rows. */
-export async function changesMade(context: TransactionContext, writes: readonly LoggedWrite[]): Promise<Change[]> {
+/** What the transaction has changed: its own change rows, and then the links that its deletes took. */
+export async function changesMade(context: TransactionContext, log: WriteLog): Promise<Change[]> {
   const { app, core, transaction } = context;
+  const { writes } = log;
   const logged = await transaction.query<LoggedChange & { indirect: boolean; bytes: number }>(
     `select id::text as "changeId", call_id as "callId", table_name as "table", record_id as "recordId", operation, indirect,
        coalesce(octet_length(before::text), 0) + coalesce(octet_length(after::text), 0) as bytes
      from ${core.database.system}.record_changes where call_id = any($1::uuid[]) order by id + 0`,
     [[...new Set(writes.map(({ callId }) => callId))]],
   );
-  if (logged.reduce((sum, { bytes }) => sum + bytes, 0) > LIMITS.approvalBytes) throw tooLarge();
+  const loggedBytes = logged.reduce((sum, { bytes }) => sum + bytes, 0);
+  checkSize(loggedBytes);
+  const lostLinks = await lostLinkChanges(context, log);
+  checkSize(lostLinks.reduce((sum, { before }) => sum + Buffer.byteLength(JSON.stringify(before)), loggedBytes));
   const set = setFields(writes);
-  return (await withImages(context, logged)).map((change, index) =>
+  const written = (await withImages(context, logged)).map((change, index) =>
     toChange(
       app.tables.get(change.table)!,
       change,
@@ -62,6 +68,7 @@ export async function changesMade(context: TransactionContext, writes: readonly 
       set.get(recordName(change.table, change.recordId))!,
     ),
   );
+  return [...written, ...lostLinks];
 }
 
 export function summarise(changes: readonly Change[]): TableSummary[] {
@@ -71,6 +78,10 @@ export function summarise(changes: readonly Change[]): TableSummary[] {
     const fields = [...new Set(own.flatMap((change) => change.fields))];
     return { table, create: count('create'), update: count('update'), delete: count('delete'), fields };
   });
+}
+
+export function changeCount({ tables }: Pick<Proposal, 'tables'>): number {
+  return tables.reduce((sum, each) => sum + each.create + each.update + each.delete, 0);
 }
 
 /** By table, the ids of the changed records and of those that they gain or lose a link to. */

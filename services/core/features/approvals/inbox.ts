@@ -3,14 +3,13 @@ import type { CallContext } from '../../data/context.js';
 import { accessFor } from '../../data/policy/access.js';
 import type { Requirement } from '../../model/app.js';
 import { isOwn, mayMeet, requirementsFor, unmetRequirements } from './approvers.js';
+import { changeCount } from './changes.js';
 import { knownRequest, unreadable } from './decide.js';
 import type { ApprovalRequest, Call, Decision, Status, TableSummary } from './model.js';
 import { mayReadChanges } from './readable.js';
-import { resultFor } from './results.js';
+import { isForReader, resultFor } from './results.js';
 import { shownChange, type ShownChange } from './shown-changes.js';
 import { findRequests, largeColumn, storedChanges, withStatus } from './store.js';
-
-const PAGE_BYTES = 1024 * 1024;
 
 export interface ShownRequirement extends Pick<Requirement, 'by' | 'when' | 'overRows'> {
   /** Like `when` and `overRows`, only for admins and for those who may decide it. */
@@ -132,12 +131,11 @@ export async function describeRequest(
   const { caller } = context;
   const request = await knownRequest(context, id);
   const [isAdmin, isMine] = [caller.role === 'admin', isOwn(request, caller)];
-  const isReadable = await mayReadChanges(context, request);
+  const stored = await storedChanges(context, id, { after: Number(cursor ?? 0), limit });
+  const isReadable = await mayReadChanges(context, request, stored);
   if (!isReadable && !isMine) throw unreadable();
-  const page = isReadable
-    ? await storedChanges(context, id, { after: Number(cursor ?? 0), limit, bytes: PAGE_BYTES })
-    : [];
-  const total = request.tables.reduce((sum, each) => sum + each.create + each.update + each.delete, 0);
+  const page = isReadable ? stored : [];
+  const total = changeCount(request);
   const last = page.at(-1)?.position ?? total;
   const rights = accessFor(context);
   return {
@@ -147,7 +145,7 @@ export async function describeRequest(
       changes: page.map((change) => shownChange(change, rights.table(change.table), isAdmin)),
     },
     nextCursor: last < total ? String(last) : undefined,
-    error: ((isAdmin || isMine) && request.error) || undefined,
+    error: ((isAdmin || (isMine && isForReader(context, request))) && request.error) || undefined,
     ...(isMine && (await resultFor(context, request))),
   };
 }

@@ -40,6 +40,9 @@ export interface Proposal {
   readonly definition: string | null;
 }
 
+/** A moment, in each of the layouts in which a call writes the present time. */
+export type SpellTime = (ms: number) => string[];
+
 export interface Decision {
   readonly decision: 'approved' | 'rejected';
   readonly callerId: string;

@@ -1,4 +1,6 @@
 import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../../../shared/caller.js';
 import type { OperationResult } from '../../../../shared/operation.js';
 import type { CallContext } from '../../data/context.js';
@@ -14,6 +16,9 @@ interface KeptResult {
   readonly definition: readonly string[];
   readonly rights: string;
 }
+
+/** How long a reader waits for a result, and for how long after the decision one may still come. */
+const RESULT_WAIT = { pollMs: 25, mostMs: 2000, withinMs: 30_000 };
 
 const rightsOf = ({ role, groups = [], claims }: Caller): string =>
   hash('sha256', JSON.stringify([role, groups, claims]));
@@ -33,7 +38,9 @@ export async function keptResult(
 }
 
 /** A result or an error is made under one AI's view, so of the requester's AIs only that one gets it. */
-export function isForReader({ origin }: CallContext, { agent }: ApprovalRequest): boolean {
+export function isForReader({ origin, caller }: CallContext, { agent, caller: asked }: ApprovalRequest): boolean {
+  // One user's tokens may be for different tenants.
+  if (!isDeepStrictEqual({ ...caller.claims }, { ...asked.claims })) return false;
   return !isCausedByAi(origin) || (origin.agent?.name ?? null) === agent;
 }
 
@@ -46,13 +53,28 @@ function parsed(text: string): unknown {
   }
 }
 
+/** A result is stored just after its request is applied, and a client that polls would otherwise stop without it. */
+async function storedResult(
+  context: CallContext,
+  { id, decidedAt, reason }: ApprovalRequest,
+): Promise<KeptResult | undefined> {
+  // The only reason that an applied request can have is its erasure.
+  const mayCome = !reason && Date.now() < decidedAt!.getTime() + RESULT_WAIT.withinMs;
+  const giveUpAt = mayCome ? Date.now() + RESULT_WAIT.mostMs : 0;
+  for (;;) {
+    const kept = await largeColumn(context, id, 'result');
+    if (kept || Date.now() >= giveUpAt) return kept as KeptResult | undefined;
+    await sleep(RESULT_WAIT.pollMs);
+  }
+}
+
 /** For the requester: the result of an applied request, or why it is left out. */
 export async function resultFor(
   context: CallContext,
   request: ApprovalRequest,
 ): Promise<{ result?: unknown; reason?: string }> {
   if (request.status !== 'applied') return {};
-  const kept = (await largeColumn(context, request.id, 'result')) as KeptResult | undefined;
+  const kept = await storedResult(context, request);
   if (!kept) return { reason: 'It is done, but no result is kept. Read the records to see it.' };
   const definition = kept.sources.revision === context.app.revision ? kept.definition : [];
   const isVisible =

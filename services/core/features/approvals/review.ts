@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import { PosternError } from '../../../../shared/errors.js';
 import type { CallContext, TransactionContext } from '../../data/context.js';
-import type { LoggedWrite, Oversight, WriteLog } from '../../data/oversight.js';
+import type { Oversight, WriteLog } from '../../data/oversight.js';
 import type { Transaction } from '../../database/database.js';
 import type { Requirement } from '../../model/app.js';
 import { refuseIfPaused } from '../pause/pauses.js';
 import { isBudgeted, spend } from './budgets.js';
 import { areCovered, matchedRequirements, standingWrites } from './matching.js';
-import type { Proposal, TableSummary } from './model.js';
+import type { Proposal, SpellTime, TableSummary } from './model.js';
 
 /** What the app file says of a call, before it has changed anything. */
 export interface Plan {
@@ -15,6 +15,7 @@ export interface Plan {
   readonly requirements: readonly Requirement[];
   /** The steps or the outside tool behind it. An approval does not outlast a change to them. */
   readonly definition?: readonly string[];
+  readonly spellTime?: SpellTime;
 }
 
 /** For a call that cannot be tried and rolled back. Its `requirements` are all that it could come to need. */
@@ -51,7 +52,7 @@ export abstract class Review implements Oversight {
   protected abstract judge(
     context: TransactionContext,
     proposal: Pick<Proposal, 'requirements' | 'definition'>,
-    writes: readonly LoggedWrite[],
+    log: WriteLog,
   ): Promise<void>;
 
   /** Rejects unless the call may start. */
@@ -63,6 +64,10 @@ export abstract class Review implements Oversight {
 
   get definition(): readonly string[] {
     return this.#plan.definition ?? [];
+  }
+
+  protected get spellTime(): SpellTime | undefined {
+    return this.#plan.spellTime;
   }
 
   /** For a call that is one transaction. */
@@ -86,13 +91,14 @@ export abstract class Review implements Oversight {
       await (this.#isCleared ? refuseIfPaused(context) : this.#noting(refuseIfPaused(context)));
     const writes = mayMatter && log.writes.length > 0 ? await standingWrites(context, log.writes) : [];
     if (writes.length === 0 && transaction !== this.#whole) return;
-    const matched = matchedRequirements({ ...log, writes });
+    const standing = { ...log, writes };
+    const matched = matchedRequirements(standing);
     if (this.#isCleared) {
       if (!areCovered(matched, this.#plan.requirements)) throw unforeseen(matched);
       return spend(context, writes);
     }
     const requirements = [...this.#plan.requirements, ...matched];
-    await this.#noting(this.judge(context, { requirements, definition: this.#definitionHash() }, writes));
+    await this.#noting(this.judge(context, { requirements, definition: this.#definitionHash() }, standing));
   }
 
   #definitionHash(): string | null {

@@ -1,58 +1,61 @@
-import type { App, Table } from '../../model/app.js';
-import { DAY_MS } from '../../model/duration.js';
+import type { App, Field, Table } from '../../model/app.js';
 import { referencesOf } from '../../model/references.js';
 import { chosenNames, isLinks, linksIn } from '../undo/images.js';
 import type { Image } from '../undo/model.js';
 import { recordName } from './changes.js';
+import type { Clock } from './clock.js';
 import type { Change } from './model.js';
 
-/** When a call began, and when it had made its changes, in `Date.now()` terms. */
-export interface Span {
-  readonly from: number;
-  readonly to: number;
-}
-
-export interface Attempt extends Span {
-  readonly changes: readonly Change[];
-}
-
-/** Allows for the clocks of different machines, and for times that are rounded to a second. */
-const CLOCK_SLACK_MS = 2000;
-const TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d/;
-const DATE = /^\d{4}-\d\d-\d\d$/;
 /** Splits a text around its times, dates, UUIDs and whole numbers. */
 const GENERATED_PART =
   /([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::\d\d)?)?)?|\d+)/;
+const NAMED_AS_ID = /(^|_)(id|number)$|[a-z](Id|Number)$/;
 
-const dayIn = (timeZone: string, ms: number): number => Date.parse(new Date(ms).toLocaleDateString('sv', { timeZone }));
-
-/** The table whose ids the field or the list of links holds. */
-function targetOf(table: Table, name: string): string | undefined {
-  if (isLinks(table, name)) return table.relations.get(name)!.target;
-  return referencesOf(table).find(({ from }) => from.length === 1 && from[0]!.name === name)?.target;
+/** The parts in which two texts differ, as pairs. Undefined if they differ in form. */
+function differences(earlier: string, now: string): [string, string][] | undefined {
+  const [parts, partsNow] = [earlier.split(GENERATED_PART), now.split(GENERATED_PART)];
+  if (parts.length !== partsNow.length) return undefined;
+  return parts.map((part, index): [string, string] => [part, partsNow[index]!]).filter(([one, other]) => one !== other);
 }
 
-/** Compares two attempts at one call, apart from what the server generates: the ids of new records, and the time. */
+/** A quantity may go from 7 to 8 just as a new record's id does, so a number holds an id only if its name says so. */
+const mayHoldIds = ({ name, type }: Field): boolean =>
+  ['text', 'id', 'json'].includes(type.kind) || NAMED_AS_ID.test(name);
+
+/** The table whose ids the field or the list of links holds. */
+function targetOf({ tables }: App, table: Table, name: string): string | undefined {
+  if (isLinks(table, name)) return table.relations.get(name)!.target;
+  return referencesOf(table).find(
+    ({ from, to, target }) => from.length === 1 && from[0]!.name === name && to[0] === tables.get(target)!.key[0],
+  )?.target;
+}
+
+/** Compares two attempts at one call, apart from what the server generates: the ids and numbers of new records, and the time. */
 class Comparison {
   readonly #app: App;
+  readonly #clock: Clock;
   /** By each new record's name in the first attempt, its id in the second. */
   readonly #newIds = new Map<string, string>();
-  readonly #idPairs = new Set<string>();
-  readonly #elapsed: Span;
-  readonly #elapsedDays: readonly number[];
+  /** Each part of a value that the server gave a new record, joined to what it gave the second time. */
+  readonly #generated = new Set<string>();
 
-  constructor(app: App, shown: Attempt, made: Attempt) {
+  constructor(app: App, shown: readonly Change[], made: readonly Change[], clock: Clock) {
     this.#app = app;
-    const created = ({ changes }: Attempt): Change[] => changes.filter(({ operation }) => operation === 'create');
-    const again = created(made);
-    for (const [index, { table, recordId }] of created(shown).entries()) {
-      if (again[index]?.table !== table) continue;
-      this.#newIds.set(recordName(table, recordId), again[index].recordId);
-      this.#idPairs.add(`${recordId} ${again[index].recordId}`);
+    this.#clock = clock;
+    const isCreate = ({ operation }: Change): boolean => operation === 'create';
+    const again = made.filter(isCreate);
+    for (const [index, first] of shown.filter(isCreate).entries()) {
+      if (again[index]?.table === first.table) this.#pair(first, again[index]);
     }
-    this.#elapsed = { from: made.from - shown.to - CLOCK_SLACK_MS, to: made.to - shown.from + CLOCK_SLACK_MS };
-    // A step's `today` goes by UTC, and SQL's by the app's zone.
-    this.#elapsedDays = ['UTC', app.timeZone].map((zone) => (dayIn(zone, made.to) - dayIn(zone, shown.to)) / DAY_MS);
+  }
+
+  #pair(first: Change, second: Change): void {
+    this.#newIds.set(recordName(first.table, first.recordId), second.recordId);
+    for (const { name } of this.#app.tables.get(first.table)!.fields.values()) {
+      if (first.fields.includes(name)) continue;
+      for (const pair of differences(first.after[name] ?? '', second.after[name] ?? '') ?? [])
+        this.#generated.add(pair.join());
+    }
   }
 
   idNow(table: string, id: string): string {
@@ -73,40 +76,33 @@ class Comparison {
 
   #agree(table: Table, name: string, shown: Image, made: Image): boolean {
     const [earlier = 'null', now = 'null'] = [shown[name], made[name]];
-    const target = targetOf(table, name);
+    const target = targetOf(this.#app, table, name);
     if (target && isLinks(table, name)) {
       const [ids, idsNow] = [[...linksIn(shown, name)], linksIn(made, name)];
       return ids.length === idsNow.size && ids.every((id) => idsNow.has(this.idNow(target, id)));
     }
     if (earlier === now) return true;
     if (target) return this.#newIds.get(recordName(target, String(JSON.parse(earlier)))) === String(JSON.parse(now));
-    const [parts, partsNow] = [earlier.split(GENERATED_PART), now.split(GENERATED_PART)];
-    const mayHoldIds = ['text', 'id', 'json'].includes(table.fields.get(name)?.type.kind ?? '');
-    const agrees = (part: string, index: number): boolean =>
-      part === partsNow[index] ||
-      (mayHoldIds && this.#idPairs.has(`${part} ${partsNow[index]}`)) ||
-      this.#movedWithClock(part, partsNow[index]!);
-    return parts.length === partsNow.length && parts.every(agrees);
-  }
-
-  #movedWithClock(earlier: string, now: string): boolean {
-    const shift = Date.parse(now) - Date.parse(earlier);
-    if (DATE.test(earlier) && DATE.test(now)) return this.#elapsedDays.includes(shift / DAY_MS);
-    return TIME.test(earlier) && TIME.test(now) && shift >= this.#elapsed.from && shift <= this.#elapsed.to;
+    const field = table.fields.get(name);
+    if (!field) return false;
+    const isGenerated = (pair: [string, string]): boolean =>
+      (mayHoldIds(field) && this.#generated.has(pair.join())) || this.#clock.hasMoved(...pair);
+    const agree = (one: string, other: string): boolean => differences(one, other)?.every(isGenerated) ?? false;
+    return agree(earlier, now) || agree(...this.#clock.withoutOwnTimes(earlier, now));
   }
 }
 
 /** Whether a call has made the changes that were shown. A cascade may take its records in another order. */
-export function areSameChanges(app: App, shown: Attempt, made: Attempt): boolean {
-  if (shown.changes.length !== made.changes.length) return false;
-  const comparison = new Comparison(app, shown, made);
+export function areSameChanges(app: App, shown: readonly Change[], made: readonly Change[], clock: Clock): boolean {
+  if (shown.length !== made.length) return false;
+  const comparison = new Comparison(app, shown, made, clock);
   const byRecord = new Map<string, Change[]>();
-  for (const change of made.changes) {
+  for (const change of made) {
     const record = recordName(change.table, change.recordId);
     if (!byRecord.get(record)?.push(change)) byRecord.set(record, [change]);
   }
   const seen = new Map<string, number>();
-  return shown.changes.every((change) => {
+  return shown.every((change) => {
     const record = recordName(change.table, comparison.idNow(change.table, change.recordId));
     const earlier = seen.get(record) ?? 0;
     seen.set(record, earlier + 1);

@@ -66,6 +66,8 @@ export async function largeColumn<Name extends keyof LargeColumns>(
   return row?.json ? JSON.parse(row.json) : undefined;
 }
 
+const PAGE_BYTES = 1024 * 1024;
+
 export interface StoredChange extends Change {
   readonly position: number;
 }
@@ -74,7 +76,7 @@ export interface StoredChange extends Change {
 export function storedChanges(
   context: CallContext,
   id: string,
-  page?: { readonly after: number; readonly limit: number; readonly bytes: number },
+  page?: { readonly after: number; readonly limit: number },
 ): Promise<StoredChange[]> {
   const { knex, system } = context.core.database;
   const size = page ? `coalesce(octet_length(before::text), 0) + coalesce(octet_length(after::text), 0)` : '0';
@@ -85,7 +87,7 @@ export function storedChanges(
        select *, sum(${size}) over (order by position rows between unbounded preceding and 1 preceding) as earlier
        from ${system}.approval_changes where request_id = ? and position > ? order by position limit ?
      ) changes where coalesce(earlier, 0) <= ? order by position`,
-    [id, page?.after ?? 0, page?.limit ?? null, page?.bytes ?? 0],
+    [id, page?.after ?? 0, page?.limit ?? null, PAGE_BYTES],
   );
   return queryFor(context, 'scan', query);
 }

@@ -1,7 +1,7 @@
 import { PosternError } from '../../../../shared/errors.js';
 import type { OperationResult } from '../../../../shared/operation.js';
 import type { TransactionContext } from '../../data/context.js';
-import type { LoggedWrite } from '../../data/oversight.js';
+import type { WriteLog } from '../../data/oversight.js';
 import { toPosternError } from '../../data/records/database-errors.js';
 import { spend } from './budgets.js';
 import { changesMade, summarise } from './changes.js';
@@ -23,12 +23,12 @@ class FirstTry extends Review {
   protected async judge(
     context: TransactionContext,
     proposal: Pick<Proposal, 'requirements' | 'definition'>,
-    writes: readonly LoggedWrite[],
+    log: WriteLog,
   ): Promise<void> {
     // Nobody is asked about a call that is over its budget. What a held call spends is rolled back with it.
-    await spend(context, writes);
+    await spend(context, log.writes);
     if (proposal.requirements.length === 0) return;
-    const changes = await changesMade(context, writes);
+    const changes = await changesMade(context, log);
     throw new NeedsApproval({ ...proposal, changes, tables: summarise(changes) });
   }
 

@@ -1,10 +1,14 @@
 import { rulesReachedBy, type ReachedRule } from '../../data/policy/approval.js';
 import type { App } from '../../model/app.js';
 import { reviewOf } from '../approvals/review.js';
-import type { TableSummary } from '../approvals/model.js';
+import type { SpellTime, TableSummary } from '../approvals/model.js';
 import type { RunnableDescription } from './descriptions.js';
 import type { Frame } from './model.js';
 import { allOrNothing } from './runs/run-steps.js';
+import { dateHelpers } from './templates/date-helpers.js';
+
+/** In the JSON of a step. It captures the layout. */
+const FORMATS_THE_PRESENT = /formatDate +\(?(?:now|today|currentDateTime)\)? +(\\"|')(?<layout>.+?)\1/g;
 
 /** The tables' rules that a run's steps could match. An agent's calls are judged one by one, as it makes them. */
 function rulesInReach(app: App, { footprint: { uses, mostRows } }: RunnableDescription): ReachedRule[] {
@@ -24,6 +28,13 @@ function tablesOf(reached: readonly ReachedRule[]): TableSummary[] {
   });
 }
 
+function timeSpeller(definition: readonly string[]): SpellTime {
+  return (ms) =>
+    [...definition.join().matchAll(FORMATS_THE_PRESENT)].map(({ groups }) =>
+      String(dateHelpers.formatDate!(new Date(ms).toISOString(), groups!.layout)),
+    );
+}
+
 /** Runs the steps of a run that an AI client started, unless they must wait for approval. */
 export async function withApproval<Result>(frame: Frame, work: (frame: Frame) => Promise<Result>): Promise<Result> {
   const review = reviewOf(frame.context);
@@ -37,7 +48,7 @@ export async function withApproval<Result>(frame: Frame, work: (frame: Frame) =>
     await review.clearInAdvance({ requirements, definition, tables: tablesOf(reached), timeoutMs: runnable.timeout });
     return work(frame);
   }
-  const plan = { requirements: own, definition };
+  const plan = { requirements: own, definition, spellTime: timeSpeller(definition) };
   review.expect(plan);
   if (!review.seesEveryWrite) return work(frame);
   return allOrNothing(frame, (within) => {

@@ -6,7 +6,19 @@ import { runTree } from '../../data/records/run.js';
 import { storedLinks } from '../../data/records/writes/links.js';
 import type { Row } from '../../model/app.js';
 import { live } from '../../model/tree/all-rows.js';
-import { cast, fieldOf, literal, NULL, rowOf, select, sql, stored, SYSTEM, valueList } from '../../model/tree/build.js';
+import {
+  and,
+  cast,
+  fieldOf,
+  literal,
+  NULL,
+  rowOf,
+  select,
+  sql,
+  stored,
+  SYSTEM,
+  valueList,
+} from '../../model/tree/build.js';
 import type { Node } from '../../model/tree/nodes.js';
 import { printSingle } from '../../sql/statement.js';
 import { JSON_NULL, type ChangeWithImages, type Image, type LoggedChange } from './model.js';
@@ -34,6 +46,19 @@ export async function withImages(
     const images = byId.get(change.changeId);
     return { ...change, before: images?.before ?? {}, after: images?.after ?? {} };
   });
+}
+
+/** By id, the records as the change log would have them now. */
+export async function imagesNow(
+  context: TransactionContext,
+  access: TableAccess,
+  keys: readonly Key[],
+): Promise<Map<string, Image>> {
+  const row = rowOf(access.table);
+  const columns = { id: idText(row), image: imageTexts(imageOf(row)) };
+  const query = select({ columns, from: stored(row), where: and(hasAnyKey(row, keys), live(row)) });
+  const found = await runTree<{ id: string; image: Image }>(context, access, query);
+  return new Map(found.map(({ id, image }) => [id, image]));
 }
 
 export interface StoredRecord {

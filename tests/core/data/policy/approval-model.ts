@@ -43,6 +43,10 @@ export class ApprovalModel extends BulkModel {
   /** By each rule's place in the app file, the records that match it. */
   private readonly matched = new Map<string, { overRows: number; causes: Map<string, string> }>();
 
+  /** As `kind id`, the records that match a rule, and those that a rule judged for a link to a deleted record. */
+  private readonly matchingRecords = new Set<string>();
+  private readonly losingLinks = new Set<string>();
+
   /** A step with `runAs: system` has an admin's rights, and stays its caller's. */
   constructor(
     world: World,
@@ -56,6 +60,7 @@ export class ApprovalModel extends BulkModel {
   override guardsOf(kind: string) {
     const rules = this.world.rules[kind].aiAccess.approval.map((rule: any, index: number) => ({
       ...rule,
+      kind,
       allow: rule.when ?? literal(true),
       source: `tables[${kind}${this.world.index}].aiAccess.approval[${index}]`,
     }));
@@ -65,12 +70,15 @@ export class ApprovalModel extends BulkModel {
   override judgeDue(only: (due: any) => boolean) {
     const judged = super.judgeDue(only);
     for (const { guard, rows, cause, result } of judged.filter((each) => each.guard.source)) {
+      const record = `${guard.kind} ${(rows.old ?? rows.new).id}`;
+      if (cause === 'lost link') this.losingLinks.add(record);
       if (result === false) {
         this.events.add(`passes ${cause}`);
         continue;
       }
       const match = this.matched.get(guard.source) ?? { overRows: guard.overRows ?? 0, causes: new Map() };
       this.matched.set(guard.source, match);
+      this.matchingRecords.add(record);
       match.causes.set((rows.old ?? rows.new).id, result === null ? 'null' : `${cause}${guard.when ? '' : ' always'}`);
     }
     return judged.filter(({ guard }) => !guard.source);
@@ -89,6 +97,17 @@ export class ApprovalModel extends BulkModel {
       for (const cause of causes.values()) this.events.add(`holds ${cause}`);
       return source;
     });
+  }
+
+  /** What a request shows: the change rows, and each matching record that stays and loses a link. */
+  shownChanges() {
+    const losing = KINDS.flatMap((kind) =>
+      this.world.rows[kind]!.filter(
+        ({ id, deleted }) =>
+          !deleted && this.losingLinks.has(`${kind} ${id}`) && this.matchingRecords.has(`${kind} ${id}`),
+      ).map(({ id }) => ({ table: kind + this.world.index, id, operation: 'update' })),
+    );
+    return [...this.changes, ...losing];
   }
 
   /** By table, the rows that count against its budget. */

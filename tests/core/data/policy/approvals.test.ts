@@ -182,7 +182,7 @@ test('on every path, a call is held, limited or made as the model predicts, and 
               `${operation} ${table} ${isStored(table, recordId) ? recordId : 'new'}`,
           )
           .sort();
-      expect(outline(fromModel.changes), about).toEqual(outline(trial.changes));
+      expect(outline(fromModel.changes), about).toEqual(outline(trial.shownChanges()));
       // Deletes would soon leave no rows.
       if (tried % (deletes ? 3 : 1) !== 0) return void (await approver.reject.mutate({ id, reason: 'No.' }));
       expect(await approver.approve.mutate({ id }), about).toEqual({ id, status: 'applied' });

@@ -14,6 +14,7 @@ import { runTree } from '../run.js';
 import { checkDelete, lockForDelete, startCheck, type FinishCheck } from './guards/around.js';
 import { guardedLinks, linkedRecords, lockAtOtherEnd, startCheckAtOtherEnd } from './guards/links.js';
 import { hooksOf } from './hooks.js';
+import { noteLostLinks } from './links.js';
 import { deleteParentFirst, type Dependents } from './parent-first.js';
 import { stillInUse } from './references.js';
 import { writeRows } from './run-write.js';
@@ -148,6 +149,7 @@ export class Cascade {
         // During a wait for its lock, a record may have been deleted, unlinked or hidden.
         const ids = await this.#stayingLinked(access, relation, keys);
         this.#count(ids.length);
+        await noteLostLinks(this.#context, access, relation, { deleted: keys.map(idOf), staying: ids });
         finishChecks.push(await startCheckAtOtherEnd(this.#context, access, relation, ids));
       }
     }

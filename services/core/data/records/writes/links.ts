@@ -1,5 +1,6 @@
 import type { Relation } from '../../../model/app.js';
 import { keyText } from '../../../model/fields/value-type.js';
+import { isApprovalRule } from '../../../model/guards.js';
 import {
   and,
   cast,
@@ -20,12 +21,14 @@ import {
 import type { Node } from '../../../model/tree/nodes.js';
 import { junctionName } from '../../../model/tree/relations.js';
 import type { TransactionContext } from '../../context.js';
+import type { LostLink } from '../../oversight.js';
 import type { TableAccess } from '../../policy/table-access.js';
 import { runTree } from '../run.js';
 import { explainMissing } from '../visible-ids.js';
 import { guardsAtOtherEnd } from './guards/links.js';
 import { missingTarget } from './references.js';
 import { tablesLockedAlone } from './row-locks.js';
+import { logLostLinks } from './write-log.js';
 
 /** The ids, in order, that the record with this id is linked to. */
 function linkedIds({ table }: TableAccess, relation: Relation, id: Node): Node {
@@ -49,6 +52,35 @@ export async function storedLinks(
 ): Promise<string[]> {
   const links = await runTree<{ id: string }>(context, access, linkedIds(access, relation, value(id, 'text')));
   return links.map((link) => link.id);
+}
+
+/** For approval rules at the other end, notes the links that the `staying` records lose to those that are `deleted`. */
+export async function noteLostLinks(
+  context: TransactionContext,
+  access: TableAccess,
+  relation: Relation,
+  { deleted, staying }: Readonly<Record<'deleted' | 'staying', readonly string[]>>,
+): Promise<void> {
+  if (!guardsAtOtherEnd(context, access, relation).some(isApprovalRule)) return;
+  const { sqlName, fromColumn, toColumn } = relation.junction!;
+  const [from, to] = [name(fromColumn), name(toColumn)];
+  const [fromType, toType] = [relation.from[0]!.type, relation.to[0]!.type];
+  const links = select({
+    columns: { id: keyText(toType, to), deletedId: keyText(fromType, from) },
+    from: junctionName(access.table, relation),
+    where: equalsAny(from, valueList(deleted, fromType.castType, true), fromType),
+    orderBy: [{ node: to }, { node: from }],
+  });
+  const { table } = access.access.known(relation.target);
+  const list = [...table.relations.values()].find(
+    ({ junction }) => junction?.sqlName === sqlName && junction.fromColumn === toColumn,
+  )?.name;
+  const stays = new Set(staying);
+  const found = await runTree<Pick<LostLink, 'id' | 'deletedId'>>(context, access, links);
+  logLostLinks(
+    context,
+    found.flatMap((link) => (stays.has(link.id) ? { ...link, table, list } : [])),
+  );
 }
 
 /** Adds to one image of each change row the links that its record has now. */

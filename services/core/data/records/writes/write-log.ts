@@ -3,7 +3,7 @@ import type { ApprovalRule, Table, WriteAction } from '../../../model/app.js';
 import { approvalRulesOn, isOverseen } from '../../../model/guards.js';
 import type { CallContext, TransactionContext } from '../../context.js';
 import { isCausedByAi } from '../../origin.js';
-import type { WriteLog } from '../../oversight.js';
+import type { LostLink, WriteLog } from '../../oversight.js';
 import { hasCondition } from './guards/in-force.js';
 import type { WriteShape, Written } from './write.js';
 
@@ -13,7 +13,7 @@ import type { WriteShape, Written } from './write.js';
 const logs = new WeakMap<Transaction, WriteLog>();
 
 export function openWriteLog(transaction: Transaction): WriteLog {
-  const log = { writes: [], verdicts: [] };
+  const log = { writes: [], verdicts: [], lostLinks: [] };
   logs.set(transaction, log);
   return log;
 }
@@ -41,6 +41,11 @@ export function logVerdicts(
   for (const { id, passes } of judged) {
     passes?.forEach((passed, index) => log?.verdicts.push({ rule: rules[index]!, id, passes: passed }));
   }
+}
+
+export function logLostLinks({ transaction }: TransactionContext, links: readonly LostLink[]): void {
+  const log = logs.get(transaction);
+  for (const link of links) log?.lostLinks.push(link);
 }
 
 export function logWrite(
