@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../../../shared/caller.js';
 import { isGranted, mayWrite } from '../../data/policy/grants.js';
 import type { Requirement } from '../../model/app.js';
@@ -7,6 +8,15 @@ import type { ApprovalRequest } from './model.js';
 type Asked = Pick<ApprovalRequest, 'caller' | 'surface' | 'createdAt'>;
 
 export const isOwn = (request: Pick<ApprovalRequest, 'caller'>, { id }: Caller): boolean => request.caller.id === id;
+
+/** One user's tokens may be for different tenants. What was said in one's request is not for the other. */
+export function isOfOtherTenant(request: Pick<ApprovalRequest, 'caller'>, caller: Caller): boolean {
+  return isOwn(request, caller) && !isDeepStrictEqual({ ...request.caller.claims }, { ...caller.claims });
+}
+
+export function reasonFor(caller: Caller, request: ApprovalRequest): string | undefined {
+  return request.status === 'rejected' && isOfOtherTenant(request, caller) ? undefined : (request.reason ?? undefined);
+}
 
 /** Whether the app file lets this person decide the requirement. They must also be able to read what it changes. */
 export function mayMeet(person: Caller, { by, escalation }: Requirement, request: Asked): boolean {

@@ -2,7 +2,7 @@ import type { Caller } from '../../../../shared/caller.js';
 import type { CallContext } from '../../data/context.js';
 import { accessFor } from '../../data/policy/access.js';
 import type { Requirement } from '../../model/app.js';
-import { isOwn, mayMeet, requirementsFor, unmetRequirements } from './approvers.js';
+import { isOfOtherTenant, isOwn, mayMeet, reasonFor, requirementsFor, unmetRequirements } from './approvers.js';
 import { changeCount } from './changes.js';
 import { knownRequest, unreadable } from './decide.js';
 import type { ApprovalRequest, Call, Decision, Status, TableSummary } from './model.js';
@@ -74,7 +74,7 @@ function summaryOf(caller: Caller, request: ApprovalRequest, isReadable: boolean
       at,
       callId,
     })),
-    reason: request.reason ?? undefined,
+    reason: reasonFor(caller, request),
     tables: isReadable ? [...request.tables] : [],
     isOwn: isOwn(request, caller),
     canDecide: status === 'pending' && !isRunning && isReadable && unmet.some((each) => mayMeet(caller, each, request)),
@@ -115,7 +115,7 @@ export async function listRequests(
 
 /** A condition, or a value that is sent back unchanged, can tell of a field that the changes do not show. */
 function argumentsFor(caller: Caller, request: ApprovalRequest, call: Call | undefined): unknown {
-  if (!call) return undefined;
+  if (!call || isOfOtherTenant(request, caller)) return undefined;
   const isInput = request.approves === 'arguments' || call.kind === 'automation' || call.kind === 'action';
   if (!isInput && caller.role !== 'admin' && !isOwn(request, caller)) return undefined;
   if (call.kind !== 'batch') return call.args;

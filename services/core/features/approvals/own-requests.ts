@@ -6,7 +6,7 @@ import { APPROVALS_ARGUMENTS } from '../../../../shared/tools/declarations.js';
 import type { CallContext } from '../../data/context.js';
 import { operationExecutor } from '../../data/operations.js';
 import { parseArguments, parserOf } from '../../data/records/arguments.js';
-import { isOwn } from './approvers.js';
+import { isOwn, reasonFor } from './approvers.js';
 import type { ApprovalRequest, Status } from './model.js';
 import { isForReader, resultFor } from './results.js';
 import { findRequest, findRequests } from './store.js';
@@ -24,7 +24,8 @@ const ASK_BY_ID = 'Ask with its id for the rest.';
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 async function entryOf(context: CallContext, request: ApprovalRequest): Promise<Entry> {
-  const { id, status, reason, error, isRunning } = request;
+  const { id, status, error, isRunning } = request;
+  const reason = reasonFor(context.caller, request);
   const parts = [isRunning && 'It is approved, and under way.', reason, isForReader(context, request) && error];
   return { id, status, reason: parts.filter(Boolean).join(' ') || undefined, ...(await resultFor(context, request)) };
 }

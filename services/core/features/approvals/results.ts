@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import type { Caller } from '../../../../shared/caller.js';
 import type { OperationResult } from '../../../../shared/operation.js';
 import type { CallContext } from '../../data/context.js';
 import { isCausedByAi } from '../../data/origin.js';
 import { areVisible, type Reads, type Sources } from '../../data/records/reads.js';
+import { isOfOtherTenant } from './approvers.js';
 import type { ApprovalRequest } from './model.js';
 import { largeColumn } from './store.js';
 
@@ -38,10 +38,9 @@ export async function keptResult(
 }
 
 /** A result or an error is made under one AI's view, so of the requester's AIs only that one gets it. */
-export function isForReader({ origin, caller }: CallContext, { agent, caller: asked }: ApprovalRequest): boolean {
-  // One user's tokens may be for different tenants.
-  if (!isDeepStrictEqual({ ...caller.claims }, { ...asked.claims })) return false;
-  return !isCausedByAi(origin) || (origin.agent?.name ?? null) === agent;
+export function isForReader({ origin, caller }: CallContext, request: ApprovalRequest): boolean {
+  if (isOfOtherTenant(request, caller)) return false;
+  return !isCausedByAi(origin) || (origin.agent?.name ?? null) === request.agent;
 }
 
 /** An outside tool may answer in plain text. */

@@ -32,6 +32,7 @@ const app = {
       aiAccess: { operations: ['read', 'list', 'create'] },
     }),
     ruled('plans', org, 'org = caller.org or org = any(caller.orgs)'),
+    ruled('offers', text('tenant'), 'tenant = caller.tenant', { aiAccess: { approval: [{ by: ['admin'] }] } }),
     ruled('shops', text('region'), 'region = caller.region'),
     ruled('vault', text('tenant'), 'tenant = caller.tenant', { aiAccess: { requireConfirmation: true } }),
   ],
@@ -121,6 +122,15 @@ test("one user's tokens for two tenants never get each other's rows, however the
     b: [['B1'], undefined, { first: 'B1', titles: ['B1'] }],
   };
   expect(answers).toEqual(tenants.map((tenant) => expected[tenant]));
+});
+
+test("a request for approval tells its user's other tenant only its status", async () => {
+  const [asking, other] = [{ [TENANT]: 'a' }, { [TENANT]: 'b' }];
+  const { id } = (await call(asking, 'offers_create', { data: { title: 'Merger', tenant: 'a' } })).error.approval;
+  await stack.trpc('admin').approvals.reject.mutate({ id, reason: 'The Merger is off.' });
+  expect((await call(asking, 'approvals', { id })).approvals[0].reason).toBe('The Merger is off.');
+  expect((await call(other, 'approvals', { id })).approvals).toEqual([{ id, status: 'rejected' }]);
+  expect(JSON.stringify(await (await api(other)).approvals.get.query({ id }))).not.toContain('Merger');
 });
 
 test.each([
