@@ -3,16 +3,23 @@ import { Dice } from './dice.js';
 import { randomGuard, sampleMixedWorlds, VOCABULARY } from './expression-worlds.js';
 import { apply, field, literal } from './expressions.js';
 import { RandomExpressions } from './random-expressions.js';
-import { KINDS, type World } from './worlds.js';
+import { KINDS, LINKS, type World } from './worlds.js';
+
+/** The conditions that read nothing but their record. */
+const OF_RECORD = new WeakSet();
 
 function randomRule(random: RandomExpressions, kind: string) {
   const { dice } = random;
   const { operations, allow } = randomGuard(random, kind, 0);
   const size = field(kind, 'size', operations.includes('delete') ? 'old' : 'new');
   const ofRecord = apply('$1 >= $2', { ...size, bare: false }, literal(dice.pick(2, 3)));
+  OF_RECORD.add(ofRecord);
   const when = dice.pick(apply('not $1', allow), apply('not $1', allow), ofRecord, ofRecord, undefined, undefined);
   return { operations, when, overRows: dice.oneIn(4) ? 1 : undefined, by: ['admin'] };
 }
+
+/** It has no guard, row rule or computed field, each of which may give a write a transaction. */
+const isBare = ({ index }: World) => index % 2 === 0;
 
 /** Every tool, step and agent has the same rights here, so that one model serves all. Row rules and guards stay. */
 export function sampleApprovalWorlds(seed: number, total: number) {
@@ -22,12 +29,13 @@ export function sampleApprovalWorlds(seed: number, total: number) {
     const random = new RandomExpressions(dice, { ...VOCABULARY, attributes: world.attributes });
     const [items, tags] = world.index % 4 < 2 ? ['cascade', 'set-null'] : ['set-null', 'cascade'];
     world.onDelete = { items, tags };
+    if (isBare(world)) world.computed = {};
     for (const kind of KINDS) {
       const rules = world.rules[kind];
       const all = 'authenticated';
-      const fields = Object.keys(world.computed[kind]!).map((name) => ({ field: name, read: all }));
+      const fields = Object.keys(world.computed[kind] ?? {}).map((name) => ({ field: name, read: all }));
       rules.permissions = { read: all, create: all, update: all, delete: all, fields };
-      if (world.index % 2 === 0) Object.assign(rules, { guards: [], rowLevelPermissions: {} });
+      if (isBare(world)) Object.assign(rules, { guards: [], rowLevelPermissions: {} });
       rules.aiAccess = {
         bulk: { maxRows: MAX_ROWS },
         approval: dice.pick([], [1], [1], [1, 2]).map(() => randomRule(random, kind)),
@@ -87,6 +95,13 @@ export class ApprovalModel extends BulkModel {
   override log(kind: string, operation: string, before: any, after: any) {
     super.log(kind, operation, before, after);
     this.changes.at(-1).caller = `token:${this.author}`;
+  }
+
+  /** Whether only a budget keeps this call from being one statement, which must then roll itself back to be held. */
+  fitsOneStatement({ kind, verb, args }: any) {
+    const rules = this.guardsOf(kind).filter(({ operations }) => operations.includes(verb));
+    const isPlain = verb !== 'delete' && !(LINKS[kind] && LINKS[kind].name in args.data);
+    return isBare(this.world) && isPlain && rules.every(({ when }) => OF_RECORD.has(when));
   }
 
   /** The rules that hold the call. */

@@ -14,6 +14,7 @@ import { EFFORT, KINDS, SEED, type World } from './worlds.js';
 
 const worlds = sampleApprovalWorlds(SEED + 2, 18);
 const PATHS = ['alone', 'compact', 'key', 'batch', 'dry run', 'bulk', 'bulk dry run', 'step', 'system', 'agent'];
+const LONE_PATHS = ['alone', 'compact', 'step', 'system', 'agent'];
 let stack: Stack;
 let database: pg.Client;
 let provider: ScriptedProvider;
@@ -122,7 +123,9 @@ const CASES = [
   'holds null',
   'over its rows',
   'within its rows',
-  ...PATHS.flatMap((path) => ['approval_pending', 'limit_reached', 'done'].map((outcome) => `${path} ${outcome}`)),
+  ...[...PATHS, 'one statement'].flatMap((path) =>
+    ['approval_pending', 'limit_reached', 'done'].map((outcome) => `${path} ${outcome}`),
+  ),
 ];
 
 test('on every path, a call is held, limited or made as the model predicts, and its approval makes it once', async () => {
@@ -148,9 +151,13 @@ test('on every path, a call is held, limited or made as the model predicts, and 
     const isOver = spending.some(({ budget, rows, most }) => (spent.get(budget) ?? 0) + rows > most);
     const code = isOver ? 'limit_reached' : rules.length > 0 ? 'approval_pending' : undefined;
     const isDry = path.endsWith('dry run');
-    const events = onSurface('mcp', [`${path} ${code ?? 'done'}`, ...(isOver || isDry ? [] : trial.events)]);
+    const isLone = LONE_PATHS.includes(path) && trial.fitsOneStatement(calls[0]);
+    const endings = [path, ...(isLone ? ['one statement'] : [])].map((way) => `${way} ${code ?? 'done'}`);
+    const events = onSurface('mcp', [...endings, ...(isOver || isDry ? [] : trial.events)]);
+    // Such a limit is reached only once earlier calls have used it up.
+    const leadsTo = isLone && spending.length > 0 ? onSurface('mcp', ['one statement limit_reached']) : [];
     const deletes = calls.some(({ verb }) => verb === 'delete');
-    if (tried++ % (deletes && !code ? 60 : 15) !== 0 && !coverage.wants(events)) return;
+    if (tried++ % (deletes && !code ? 100 : 25) !== 0 && !coverage.wants([...events, ...leadsTo])) return;
     coverage.count(events);
 
     const about = `${JSON.stringify({ role, path, calls })} in ${describeWorld(world)}`;
