@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Caller } from '../../../../shared/caller.js';
 import type { OperationResult } from '../../../../shared/operation.js';
 import type { CallContext } from '../../data/context.js';
 import { isCausedByAi } from '../../data/origin.js';
 import { areVisible, type Reads, type Sources } from '../../data/records/reads.js';
+import { isOfOtherTenant } from './approvers.js';
 import type { ApprovalRequest } from './model.js';
 import { largeColumn } from './store.js';
 
@@ -14,6 +16,9 @@ interface KeptResult {
   readonly definition: readonly string[];
   readonly rights: string;
 }
+
+/** How long a reader waits for a result, and for how long after the decision one may still come. */
+const RESULT_WAIT = { pollMs: 25, mostMs: 2000, withinMs: 30_000 };
 
 const rightsOf = ({ role, groups = [], claims }: Caller): string =>
   hash('sha256', JSON.stringify([role, groups, claims]));
@@ -33,8 +38,9 @@ export async function keptResult(
 }
 
 /** A result or an error is made under one AI's view, so of the requester's AIs only that one gets it. */
-export function isForReader({ origin }: CallContext, { agent }: ApprovalRequest): boolean {
-  return !isCausedByAi(origin) || (origin.agent?.name ?? null) === agent;
+export function isForReader({ origin, caller }: CallContext, request: ApprovalRequest): boolean {
+  if (isOfOtherTenant(request, caller)) return false;
+  return !isCausedByAi(origin) || (origin.agent?.name ?? null) === request.agent;
 }
 
 /** An outside tool may answer in plain text. */
@@ -46,13 +52,28 @@ function parsed(text: string): unknown {
   }
 }
 
+/** A result is stored just after its request is applied, and a client that polls would otherwise stop without it. */
+async function storedResult(
+  context: CallContext,
+  { id, decidedAt, reason }: ApprovalRequest,
+): Promise<KeptResult | undefined> {
+  // The only reason that an applied request can have is its erasure.
+  const mayCome = !reason && Date.now() < decidedAt!.getTime() + RESULT_WAIT.withinMs;
+  const giveUpAt = mayCome ? Date.now() + RESULT_WAIT.mostMs : 0;
+  for (;;) {
+    const kept = await largeColumn(context, id, 'result');
+    if (kept || Date.now() >= giveUpAt) return kept as KeptResult | undefined;
+    await sleep(RESULT_WAIT.pollMs);
+  }
+}
+
 /** For the requester: the result of an applied request, or why it is left out. */
 export async function resultFor(
   context: CallContext,
   request: ApprovalRequest,
 ): Promise<{ result?: unknown; reason?: string }> {
   if (request.status !== 'applied') return {};
-  const kept = (await largeColumn(context, request.id, 'result')) as KeptResult | undefined;
+  const kept = await storedResult(context, request);
   if (!kept) return { reason: 'It is done, but no result is kept. Read the records to see it.' };
   const definition = kept.sources.revision === context.app.revision ? kept.definition : [];
   const isVisible =
