@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Gauge, register } from 'prom-client';
 import type { Database } from '../../database/database.js';
 import type { Closable } from '../feature.js';
@@ -28,7 +28,9 @@ async function readFigures(database: Database): Promise<Figures | undefined> {
 export function exportApprovalMetrics(database: Database): Closable {
   let underWay: Promise<Figures | undefined> | undefined;
   function figures(): Promise<Figures | undefined> {
-    underWay ??= readFigures(database)
+    // The pool's gauges are read in this turn, and must not count the scrape's own query.
+    underWay ??= nextTurn()
+      .then(() => readFigures(database))
       .catch(() => undefined)
       .finally(() => (underWay = undefined));
     return Promise.race([underWay, sleep(PATIENCE_MS, undefined, { ref: false })]);
