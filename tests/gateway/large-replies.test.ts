@@ -146,9 +146,11 @@ describe('the budget for replies', () => {
       await withBystander(() =>
         eventually(async () => {
           expect(await heldBytes(url())).toBeGreaterThanOrEqual(16 * MB);
-          expect(await readMetric(stack.coreUrl, 'postern_database_pool_in_use')).toBe(0);
+          expect(await readMetric(stack.coreUrl, 'postern_database_pool_waiting')).toBe(0);
         }),
       );
+      // The bystander would seldom leave the pool idle.
+      await eventually(async () => expect(await readMetric(stack.coreUrl, 'postern_database_pool_in_use')).toBe(0));
       expect(await heldBytes(url())).toBeLessThan(21 * MB);
       if (service === 'gateway') expect(await inFlight()).toBeGreaterThanOrEqual(4);
 

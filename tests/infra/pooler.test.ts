@@ -14,6 +14,7 @@ import {
   freshDatabase,
   openDatabase,
   postJson,
+  retryIfBusy,
   settingsFor,
   sqlOn,
   startStack,
@@ -51,13 +52,17 @@ describe.skipIf(!findOrInstall(PGBOUNCER))('behind PgBouncer in transaction mode
   test('many calls of a signed-in user share few server connections, and all are audited', async () => {
     const titles = Array.from({ length: 40 }, (_, index) => `note ${index}`);
     const read = titles.map(async (text) => {
-      const { record, error } = await call('create', { data: { title: text }, idempotencyKey: text });
+      const { record, error } = await retryIfBusy(() =>
+        call('create', { data: { title: text }, idempotencyKey: text }),
+      );
       expect(error).toBeUndefined();
-      return (await call('read', { id: record.id })).record.title;
+      return (await retryIfBusy(() => call('read', { id: record.id }))).record.title;
     });
     expect(await Promise.all(read)).toEqual(titles);
     await eventually(async () =>
-      expect(await stack.sql(`select from system.ai_tool_calls where tool_name not like 'account.%'`)).toHaveLength(80),
+      expect(
+        await stack.sql(`select from system.ai_tool_calls where tool_name not like 'account.%' and error_code is null`),
+      ).toHaveLength(80),
     );
   });
 

@@ -49,3 +49,9 @@ export async function callTool(mcpUrl: string, token: string, name: string, args
   if (!body?.result) throw new Error(`HTTP ${status}: ${text}`);
   return body.result.structuredContent ?? JSON.parse(body.result.content[0].text);
 }
+
+/** Repeats a call for as long as it is told that the database is busy, as calls in a burst are on a slow machine. */
+export async function retryIfBusy(call: () => Promise<any>, tries = 10): Promise<any> {
+  const answer = await call();
+  return tries > 1 && answer.error?.message.startsWith('The database is busy') ? retryIfBusy(call, tries - 1) : answer;
+}

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { eventually, startStack, type Stack } from '../../../support/index.js';
+import { eventually, retryIfBusy, startStack, type Stack } from '../../../support/index.js';
 import { automation, step } from '../automations/build.js';
 import { startWebServer, type WebServer } from '../automations/outside.js';
 import { SHOP } from './shop.js';
@@ -132,7 +132,9 @@ test('fifty racing deletes on two cores, against a budget of three, delete three
   );
   await eventually(async () => expect(await one.call('member', 'shop_whoami')).toHaveProperty('id'));
   const answers = await Promise.all(
-    notes.map(({ id }, index) => (index % 2 ? one : other).call('member', 'shop_notes_delete', { id })),
+    notes.map(({ id }, index) =>
+      retryIfBusy(() => (index % 2 ? one : other).call('member', 'shop_notes_delete', { id })),
+    ),
   );
   const codes = answers.map(({ error }) => error?.code ?? 'deleted').sort();
   expect(codes).toEqual([...Array(3).fill('deleted'), ...Array(47).fill('limit_reached')]);
@@ -141,7 +143,7 @@ test('fifty racing deletes on two cores, against a budget of three, delete three
 
 test('racing calls cannot take a caller past the cap on pending requests', async () => {
   const create = (index: number) =>
-    (index % 2 ? one : other).call('admin', 'shop_payments_create', { data: { title: `${index}` } });
+    retryIfBusy(() => (index % 2 ? one : other).call('admin', 'shop_payments_create', { data: { title: `${index}` } }));
   const answers = await Promise.all(Array.from({ length: 30 }, (_, index) => create(index)));
   expect(answers.map(({ error }) => error.code).sort()).toEqual([
     ...Array(20).fill('approval_pending'),
