@@ -53,5 +53,5 @@ export async function callTool(mcpUrl: string, token: string, name: string, args
 /** Repeats a call for as long as it is told that the database is busy, as calls in a burst are on a slow machine. */
 export async function retryIfBusy(call: () => Promise<any>, tries = 10): Promise<any> {
   const answer = await call();
-  return tries > 1 && answer.error?.message.startsWith('The database is busy') ? retryIfBusy(call, tries - 1) : answer;
+  return tries > 1 && answer.error?.code === 'unavailable' ? retryIfBusy(call, tries - 1) : answer;
 }
