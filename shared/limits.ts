@@ -34,6 +34,7 @@ export const LIMITS = {
   bulkCallMs: 120_000,
   /** Of the records, before and after, in one request for approval. */
   approvalBytes: 32 * 1024 * 1024,
+  rejectionReasonLength: 1000,
   idempotencyKeyLength: 200,
 } as const;
 

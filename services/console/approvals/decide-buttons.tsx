@@ -1,9 +1,8 @@
 import { Check, X } from 'lucide-react';
 import { useId, useState, type MouseEvent, type ReactNode } from 'react';
+import { LIMITS } from '../../../shared/limits.js';
 import { Dialog } from '../ui/dialog.js';
 import type { Decisions, Ending } from './use-decisions.js';
-
-const MAX_REASON_CHARACTERS = 1000;
 
 function RejectDialog(props: { count: number; onReject(reason: string): void; onClose(): void }): ReactNode {
   const { count, onReject, onClose } = props;
@@ -34,7 +33,7 @@ function RejectDialog(props: { count: number; onReject(reason: string): void; on
           Reason
           <textarea
             required
-            maxLength={MAX_REASON_CHARACTERS}
+            maxLength={LIMITS.rejectionReasonLength}
             value={reason}
             onChange={({ target }) => setReason(target.value)}
           />

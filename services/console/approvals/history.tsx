@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { requestTitle } from '../../../shared/request-title.js';
+import { requestTitle } from '../../../shared/request-summary.js';
 import { MoreButton } from '../access/more-button.js';
 import { dayAndTime } from '../format.js';
 import { Badge } from '../ui/badge.js';

@@ -1,6 +1,7 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import { changeCount } from '../../../shared/request-summary.js';
 import { nextCursorOf } from '../access/more-button.js';
 import { FieldTable } from '../activity/field-table.js';
 import { count } from '../format.js';
@@ -11,7 +12,6 @@ import { approvals, type Change, type Detail } from './api.js';
 import { LongText } from './long-text.js';
 import { revealed, revealedJson } from './revealed.js';
 import { UnfoldButton } from './unfold-button.js';
-import { changeCount } from './words.js';
 
 const VERBS = { create: 'Create in', update: 'Update', delete: 'Delete' };
 

@@ -1,7 +1,7 @@
 import { useEffect, useId, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { shownClientName } from '../../../shared/oauth/client-name.js';
-import { requestTitle } from '../../../shared/request-title.js';
+import { requestTitle } from '../../../shared/request-summary.js';
 import { statusOf } from '../api.js';
 import { count, dayAndTime } from '../format.js';
 import { Badge } from '../ui/badge.js';

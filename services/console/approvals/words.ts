@@ -1,3 +1,4 @@
+import { TOKEN_ID_PREFIX } from '../../../shared/caller.js';
 import type { Tone } from '../ui/badge.js';
 import type { Names, Summary } from './api.js';
 import type { Ending } from './use-decisions.js';
@@ -20,11 +21,8 @@ export function statusBadge({ status, isRunning }: Summary): { label: string; to
   return isRunning ? { label: 'Under way', tone: 'info' } : STATUSES[status];
 }
 
-export const changeCount = ({ tables }: Summary): number =>
-  tables.reduce((sum, table) => sum + table.create + table.update + table.delete, 0);
-
 export function nameOf(id: string, names: Names): string {
-  return id.startsWith('token:') ? `The ${id.slice('token:'.length)} token` : (names[id] ?? id);
+  return id.startsWith(TOKEN_ID_PREFIX) ? `The ${id.slice(TOKEN_ID_PREFIX.length)} token` : (names[id] ?? id);
 }
 
 function approverName(entry: string): string {

@@ -1,3 +1,4 @@
+import { TOKEN_ID_PREFIX } from '../../../../shared/caller.js';
 import { builtInAuth } from '../../features/identity/built-in.js';
 import type { ApiCore } from '../context.js';
 
@@ -6,7 +7,7 @@ export async function callerNames(
   { app, config, database }: ApiCore,
   callerIds: readonly string[],
 ): Promise<(id: string) => string> {
-  const ids = [...new Set(callerIds)].filter((id) => !id.startsWith('token:'));
+  const ids = [...new Set(callerIds)].filter((id) => !id.startsWith(TOKEN_ID_PREFIX));
   if (ids.length === 0 || !builtInAuth(app, config)) return (id) => id;
   const known = await database.query<{ id: string; name: string | null }>(
     `select id, email as name from ${database.auth}."user" where id = any($1)

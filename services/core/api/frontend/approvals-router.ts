@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { assertStorable } from '../../../../shared/arguments.js';
+import { LIMITS } from '../../../../shared/limits.js';
 import { approve, reject } from '../../features/approvals/decide.js';
 import { describeRequest, listRequests, type RequestSummary } from '../../features/approvals/inbox.js';
 import { STATUSES } from '../../features/approvals/model.js';
@@ -9,7 +10,6 @@ import { prepareApproved } from '../operations.js';
 import { pageInputs } from '../procedures/paging.js';
 import { procedure, router } from '../procedures/trpc.js';
 
-const MAX_REASON_CHARACTERS = 1000;
 const IS_CURSOR = 'must be the nextCursor of an earlier page';
 
 const id = z.string('must be the id of a request');
@@ -55,7 +55,7 @@ export const approvalsRouter = router({
     .input(z.strictObject({ id }))
     .mutation(({ ctx, input }) => approve<ApiContext>(ctx, input.id, prepareApproved)),
   reject: procedure
-    .input(z.strictObject({ id, reason: z.string().trim().min(1, 'must say why').max(MAX_REASON_CHARACTERS) }))
+    .input(z.strictObject({ id, reason: z.string().trim().min(1, 'must say why').max(LIMITS.rejectionReasonLength) }))
     .mutation(({ ctx, input }) => {
       assertStorable(input);
       return reject(ctx, input.id, input.reason);

@@ -1,5 +1,5 @@
 import type { SendMailOptions } from 'nodemailer';
-import { requestTitle } from '../../../../shared/request-title.js';
+import { requestTitle } from '../../../../shared/request-summary.js';
 import type { Core } from '../../data/context.js';
 import { APPROVALS_PATH } from '../approvals/hold.js';
 import type { ApprovalRequest } from '../approvals/model.js';

@@ -1,7 +1,7 @@
 import type { Claim } from '../../database/shares.js';
 import type { Database } from '../../database/database.js';
 import { CALLER } from '../../model/app-file/approval.js';
-import { IS_PENDING } from '../approvals/store.js';
+import { IS_WAITING } from '../approvals/store.js';
 import type { User } from '../identity/users.js';
 
 export type Approver = Pick<User, 'id' | 'role' | 'email' | 'emailVerified'>;
@@ -23,7 +23,7 @@ function untoldSql({ system, auth }: Database): string {
         union select requirement #>> '{escalation,to}'
         where created_at + (requirement #>> '{escalation,afterMs}')::float8 * interval '1 ms' <= $1
       ) entries (entry)
-      where ${IS_PENDING} and started_at is null
+      where ${IS_WAITING}
     ), pairs (request_id, user_id) as (
       select named.id, person.id from named join ${auth}."user" person on person.role = entry
       union select id, user_id from named join ${system}.group_members on entry = 'group:' || group_name

@@ -7,7 +7,7 @@ import { withImages } from '../undo/change-log.js';
 import { changedLinks, isLinks } from '../undo/images.js';
 import type { ChangeWithImages, LoggedChange } from '../undo/model.js';
 import { lostLinkChanges } from './lost-links.js';
-import type { Change, Proposal, TableSummary } from './model.js';
+import type { Change, TableSummary } from './model.js';
 
 export const recordName = (table: string, id: string): string => `${table} ${id}`;
 
@@ -78,10 +78,6 @@ export function summarise(changes: readonly Change[]): TableSummary[] {
     const fields = [...new Set(own.flatMap((change) => change.fields))];
     return { table, create: count('create'), update: count('update'), delete: count('delete'), fields };
   });
-}
-
-export function changeCount({ tables }: Pick<Proposal, 'tables'>): number {
-  return tables.reduce((sum, each) => sum + each.create + each.update + each.delete, 0);
 }
 
 /** By table, the ids of the changed records and of those that they gain or lose a link to. */

@@ -1,9 +1,9 @@
 import type { Caller } from '../../../../shared/caller.js';
+import { changeCount } from '../../../../shared/request-summary.js';
 import type { CallContext } from '../../data/context.js';
 import { accessFor } from '../../data/policy/access.js';
 import type { Requirement } from '../../model/app.js';
 import { isOfOtherTenant, isOwn, mayMeet, reasonFor, requirementsFor, unmetRequirements } from './approvers.js';
-import { changeCount } from './changes.js';
 import { knownRequest, unreadable } from './decide.js';
 import type { ApprovalRequest, Call, Decision, Status, TableSummary } from './model.js';
 import { mayReadChanges } from './readable.js';

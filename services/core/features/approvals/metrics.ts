@@ -2,7 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { Gauge, register } from 'prom-client';
 import type { Database } from '../../database/database.js';
 import type { Closable } from '../feature.js';
-import { IS_PENDING } from './store.js';
+import { IS_WAITING } from './store.js';
 
 /** A scrape must not wait for a database that is away. The gauges then keep their last values. */
 const PATIENCE_MS = 1000;
@@ -20,7 +20,7 @@ async function readFigures(database: Database): Promise<Figures | undefined> {
     select count(*)::int as waiting,
       count(*) filter (where now() - created_at > expires_at - now())::int as late,
       coalesce(extract(epoch from now() - min(created_at)), 0)::float8 as oldest_age_seconds
-    from ${database.system}.approval_requests where ${IS_PENDING} and started_at is null`);
+    from ${database.system}.approval_requests where ${IS_WAITING}`);
   return figures;
 }
 

@@ -1,6 +1,7 @@
 import memoize from 'memoize';
 import pg from 'pg';
 import { PosternError } from '../../../../shared/errors.js';
+import { changeCount } from '../../../../shared/request-summary.js';
 import type { CallContext } from '../../data/context.js';
 import { accessFor } from '../../data/policy/access.js';
 import { isRuled } from '../../data/policy/follow.js';
@@ -28,7 +29,6 @@ import {
 import type { Node } from '../../model/tree/nodes.js';
 import { replace } from '../../model/tree/rewrite.js';
 import { isLinks, writeDataOf } from '../undo/images.js';
-import { changeCount } from './changes.js';
 import type { ApprovalRequest, Change } from './model.js';
 import { largeColumn, storedChanges } from './store.js';
 

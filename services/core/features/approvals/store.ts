@@ -17,6 +17,8 @@ const OVERDUE_REASON = `case when started_at is null then '${EXPIRED}' else '${C
 const STATUS = `case when ${IS_OVERDUE} then ${OVERDUE_STATUS} else status end`;
 
 export const IS_PENDING = `status = 'pending' and expires_at > statement_timestamp()`;
+/** Pending, and not yet approved and under way. */
+export const IS_WAITING = `${IS_PENDING} and started_at is null`;
 
 const COLUMNS = `id, ${STATUS} as status, created_at as "createdAt", expires_at as "expiresAt", decided_at as "decidedAt",
   ${IS_PENDING} and started_at is not null as "isRunning", approves, tool_name as tool, caller::json, surface, agent,
@@ -125,7 +127,7 @@ function columnsOf(database: Database, callId: string, transition: Transition): 
 /** Changes a request that still waits for a decision, and says whether it did. Of those that race, one does. */
 export async function updateWaiting(context: CallContext, id: string, transition: Transition): Promise<boolean> {
   const { database } = context.core;
-  const waiting = requestRows(database).where({ id, started_at: null }).whereRaw(IS_PENDING);
+  const waiting = requestRows(database).where({ id }).whereRaw(IS_WAITING);
   const update = waiting.update(columnsOf(database, context.callId, transition)).returning('id');
   return (await queryFor(context, 'write', update)).length > 0;
 }
